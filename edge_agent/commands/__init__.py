@@ -1,0 +1,12 @@
+"""The `falcn-agent` command. Each module here is one sub-command."""
+
+from collections.abc import Sequence
+
+from edge_agent.console import run_program
+
+COMMANDS: tuple[str, ...] = ()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    about = "Watch cameras and publish what they see over MQTT."
+    return run_program("falcn-agent", about, (f"{__name__}.{name}" for name in COMMANDS), argv)

@@ -1,0 +1,13 @@
+"""The one family of errors that users see. Each message is one line that names the cause."""
+
+
+class FalcnError(Exception):
+    """Something that the user can mend."""
+
+
+class PictureError(FalcnError):
+    """A file or an array is no usable picture."""
+
+
+class ModelError(FalcnError):
+    """A model file is missing, damaged or from a newer release."""

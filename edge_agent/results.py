@@ -1,0 +1,47 @@
+"""What a recognizer says about one picture."""
+
+from msgspec import Struct
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, in fractions of the frame."""
+
+WHOLE_FRAME: Box = (0.0, 0.0, 1.0, 1.0)
+
+THRESHOLD = 0.5
+"""Training scales every model's scores so that this one gives the chosen false-match rate."""
+
+
+class Candidate(Struct, frozen=True):
+    """A label that the picture may show."""
+
+    label: str
+    score: float
+
+
+class Neighbor(Struct, frozen=True):
+    """A gallery photo that looks like the picture. `image` is its path within the gallery."""
+
+    image: str
+    label: str | None
+    similarity: float
+
+
+class Thing(Struct, frozen=True):
+    """Something recognised, and where. Its label is None if it matches photos that have none."""
+
+    label: str | None
+    score: float
+    box: Box
+
+
+class Result(Struct, frozen=True):
+    """The answer for one picture. `objects` is empty and `label` is None when nothing reaches the threshold."""
+
+    label: str | None
+    score: float
+    cluster: int
+    candidates: list[Candidate]
+    neighbors: list[Neighbor]
+    objects: list[Thing]
+    details: dict[str, str] = {}
+    """The label's other columns in the labels table, such as a price."""

@@ -1,0 +1,1 @@
+"""Learning, evaluation and the `falcn` command: all that runs on the workstation."""
