@@ -1,0 +1,64 @@
+"""From the text that names a camera to the code that reads it."""
+
+import hashlib
+import os
+import re
+from functools import partial
+from pathlib import Path
+
+from edge_agent.cameras.capture import stream_frames, usb_frames, video_frames
+from edge_agent.cameras.frames import CameraError, Frames, Source
+from edge_agent.cameras.ribbon import ribbon_frames
+from edge_agent.cameras.settings import CameraSettings
+from edge_agent.cameras.stills import PictureTopic, WatchedFolder, file_frames, folder_frames
+from edge_agent.cameras.web import web_frames
+from edge_agent.errors import FalcnError
+from edge_agent.mqtt.link import Link
+from edge_agent.pictures.files import is_picture
+from edge_agent.urls import Url
+
+_TOPIC_PATTERN = re.compile(r"((\+|[^/+#\0]*)/)*(\+|#|[^/+#\0]*)")
+
+
+def make_source(camera: CameraSettings, link: Link | None, state: Path | None) -> Source:
+    """Nothing is opened yet. Only a source that could never work is refused here."""
+    try:
+        return _make_source(str(camera.source), camera, link, state)
+    except FalcnError as error:
+        raise CameraError(f"camera `{camera.name}`: {error}") from None
+
+
+def _make_source(text: str, camera: CameraSettings, link: Link | None, state: Path | None) -> Source:
+    kind, _, rest = text.partition(":")
+    if text.isdecimal() or text.startswith("/dev/"):
+        return Source(partial(usb_frames, text, camera), live=True)
+    if kind == "csi":
+        if not rest.isdecimal():
+            raise CameraError("write a ribbon camera as csi:0 or csi:1")
+        return Source(partial(ribbon_frames, int(rest), camera), live=True)
+    if kind == "watch":
+        folder = Path(rest).expanduser()
+        key = hashlib.sha256(os.fsencode(f"{camera.name}\0{folder.absolute()}")).hexdigest()[:16]
+        return Source(WatchedFolder(folder, state and state / f"watch-{key}.json").frames)
+    if kind == "mqtt":
+        if not rest or rest.startswith("//") or not _TOPIC_PATTERN.fullmatch(rest):
+            raise CameraError("write mqtt: and then a topic on the agent's own broker, such as mqtt:esp32/picture")
+        if link is None:
+            raise CameraError("pictures from a topic need a broker: add --broker mqtt://HOST")
+        return Source(PictureTopic(link, rest).frames)
+    if rest.startswith("//"):
+        reader = web_frames if Url.parse(text).scheme in ("http", "https") else stream_frames
+        return Source(partial(reader, text.strip(), camera), live=True)
+    if not text:
+        raise CameraError("its source is empty")
+    return Source(partial(_path_frames, Path(text).expanduser(), camera), finite=True)
+
+
+def _path_frames(path: Path, camera: CameraSettings) -> Frames:
+    if path.is_dir():
+        return folder_frames(path)
+    if not path.exists():
+        if {"@", "="} & set(str(path)):  # likely a mistyped URL, with a password
+            raise CameraError("its source is no file or folder; a URL starts like rtsp:// or http://")
+        raise CameraError(f"{path}: no such file or folder")
+    return file_frames([path]) if is_picture(path) else video_frames(path, camera)

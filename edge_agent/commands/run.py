@@ -1,0 +1,38 @@
+"""Watch cameras and publish what they see.
+
+examples:
+  falcn-agent run --model shop.falcn --camera 0 --broker mqtt://localhost
+  falcn-agent run --config agent.toml
+"""
+
+import argparse
+import os
+import signal
+import sys
+import threading
+
+from edge_agent.service.config import ConfigError, add_config_arguments, config_from_arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: sys.exit(0))  # until there is something to wind down
+    config = config_from_arguments(args)
+    if not config.model:
+        raise ConfigError("no model is named: add --model MODEL.falcn")
+
+    from edge_agent.recognizer import Recognizer
+    from edge_agent.service.agent import Agent
+    from edge_agent.service.logs import log_to_console
+
+    log_to_console()
+    agent = Agent(config, Recognizer.load(config.model, threads=config.threads))
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: agent.stop())
+    agent.run()
+    if threading.active_count() > 1:  # a camera's driver has not let go, and could abort the interpreter's shutdown
+        os._exit(0)

@@ -1,0 +1,70 @@
+"""Save what each camera sees, with its zones and, given a model, the best candidates.
+
+Use it to aim a camera, and to find out why nothing matches. With several cameras, each file is named after its own.
+
+examples:
+  falcn-agent snapshot --camera 0 -o view.jpg
+  falcn-agent snapshot --config agent.toml
+"""
+
+import argparse
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from edge_agent.cameras.settings import CameraSettings
+from edge_agent.console import printable
+from edge_agent.errors import FalcnError
+from edge_agent.service.config import add_config_arguments, config_from_arguments
+
+if TYPE_CHECKING:
+    from edge_agent.mqtt.link import Link
+    from edge_agent.recognizer import Recognizer
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, default=Path("snapshot.jpg"), help="default: snapshot.jpg")
+    parser.add_argument("--plain", action="store_true", help="draw nothing on it, so that it can join a gallery")
+    add_config_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from edge_agent.mqtt.link import Link
+    from edge_agent.recognizer import Recognizer
+
+    config = config_from_arguments(args)
+    if args.output.suffix.lower() not in (".jpg", ".jpeg", ".png"):
+        raise FalcnError(f"{args.output}: the name must end in .jpg or .png")
+    recognizer = Recognizer.load(config.model) if config.model else None
+    needs_broker = any(str(camera.source).startswith("mqtt:") for camera in config.cameras)
+    status = 0
+    with Link(config.broker).connected() if needs_broker else nullcontext() as link:
+        for camera in config.cameras:
+            suffix = f"-{quote(camera.name, safe=' ')}" if len(config.cameras) > 1 else ""
+            try:
+                _save(camera, link, recognizer, args.output.with_stem(args.output.stem + suffix), plain=args.plain)
+            except FalcnError as error:  # the other cameras still get their turn
+                print(f"falcn-agent: {printable(str(error))}", file=sys.stderr)
+                status = 1
+    return status
+
+
+def _save(
+    camera: CameraSettings, link: "Link | None", recognizer: "Recognizer | None", path: Path, *, plain: bool
+) -> None:
+    import cv2
+
+    from edge_agent.cameras.glimpse import glimpse
+    from edge_agent.cameras.scene import recognize_zone, zones_of
+    from edge_agent.cameras.snapshots import annotate, best_guesses
+
+    image, zones = glimpse(camera, link).image, zones_of(camera)
+    results = {name: recognize_zone(recognizer, image, zones[name], camera.threshold) for name in zones if recognizer}
+    picture = annotate(image, zones, results) if (results or camera.zones) and not plain else image
+    path.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
+    print(printable(f"{path}: {image.shape[1]}x{image.shape[0]}"))
+    for name, result in results.items():
+        verdict = "match" if result.objects else f"no match, which takes {camera.threshold:g}"
+        print(printable(f"  {name or 'whole frame'}: {verdict}: {', '.join(best_guesses(result))}"))

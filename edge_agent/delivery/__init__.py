@@ -1,0 +1,1 @@
+"""Getting every event to the broker, in order, whatever fails on the way."""

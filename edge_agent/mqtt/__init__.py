@@ -1,0 +1,1 @@
+"""Talking to the broker: its settings, the topics, and a link that mends itself."""

@@ -1,0 +1,54 @@
+"""The `status` message."""
+
+import platform
+import sys
+from functools import cache
+from importlib.metadata import version
+
+from msgspec import Struct
+
+from edge_agent.cameras.feed import Health
+
+_LIBRARIES = (("opencv", "cv2"), ("onnxruntime", "onnxruntime"), ("faiss", "faiss"))
+
+
+class CameraStatus(Struct, frozen=True):
+    health: Health
+    error: str | None
+    fps: float
+    size: tuple[int, int] | None
+    frames: int
+    """Frames taken since the agent started."""
+    recognitions: int
+    """Runs of the network, which a still scene does without."""
+    events: int
+
+
+class OutboxStatus(Struct, frozen=True):
+    depth: int
+    dropped: int
+    error: str | None
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    schema: int = 1
+    time: str
+    model: str
+    versions: dict[str, str]
+    uptime: int
+    cameras: dict[str, CameraStatus]
+    outbox: OutboxStatus
+    temperature: float | None
+
+    @property
+    def gist(self) -> object:
+        """The part whose every change is worth telling at once."""
+        cameras = [(camera.health, camera.error) for camera in self.cameras.values()]
+        return self.model, cameras, self.outbox.error, self.outbox.dropped > 0
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Those of falcn, Python and the libraries that the loaded model runs on."""
+    libraries = {name: str(sys.modules[module].__version__) for name, module in _LIBRARIES if module in sys.modules}
+    return {"falcn": version("falcn"), "python": platform.python_version(), **libraries}
