@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Literal
 
 import cv2
+import msgspec
 import numpy as np
 
 from edge_agent.cameras.frames import CameraError, Frame, Frames, Source, describe
@@ -21,6 +22,7 @@ Health = Literal["starting", "ok", "down", "frozen", "finished"]
 
 _TICK_SECONDS = 0.25
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 5.0
+_PATIENCE = 4
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _FLIPS = {"horizontal": 1, "vertical": 0}
 
@@ -73,11 +75,11 @@ class Feed:
                 self._arrival.notify()
 
     def _persist(self) -> Frames:
-        pause = _FIRST_PAUSE_SECONDS
+        pause, timeout = _FIRST_PAUSE_SECONDS, self.camera.timeout
         while not self._stop.is_set():
             opened_at = time.monotonic()
             try:
-                yield from self._run_once()
+                yield from self._run_once(timeout)
                 return
             except (CameraError, OSError) as error:
                 self._report("frozen" if isinstance(error, _FrozenError) else "down", describe(error))
@@ -85,14 +87,19 @@ class Feed:
                 self._report("down", f"reading it failed with {type(error).__name__}")
             if self.source.finite:
                 return
-            pause = _FIRST_PAUSE_SECONDS if self._frame_at > opened_at else min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            worked, timed_out = self._frame_at > opened_at, time.monotonic() - opened_at >= timeout
+            pause = _FIRST_PAUSE_SECONDS if worked else min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            # It may only be slow to start, or wait long for a key frame.
+            timeout = (
+                min(2 * timeout, _PATIENCE * self.camera.timeout) if timed_out and not worked else self.camera.timeout
+            )
             for _ in range(round(pause / _TICK_SECONDS)):
                 self._stop.wait(_TICK_SECONDS)
                 yield None
 
-    def _run_once(self) -> Frames:
+    def _run_once(self, timeout: float) -> Frames:
         self._changed_at = time.monotonic()
-        with closing(self.source.open()) as frames:
+        with closing(self.source.open(msgspec.structs.replace(self.camera, timeout=timeout))) as frames:
             for frame in frames:
                 if self._stop.is_set():
                     return

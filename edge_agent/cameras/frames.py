@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from edge_agent.cameras.settings import CameraSettings
 from edge_agent.errors import FalcnError
 from edge_agent.pictures import Image
 
@@ -31,7 +32,7 @@ Frames: TypeAlias = Generator[Frame | None, None, None]
 
 @dataclass(frozen=True)
 class Source:
-    open: Callable[[], Frames]
+    open: Callable[[CameraSettings], Frames]
     live: bool = False
     """Frames keep coming whether they are read or not, and only the newest matters."""
     finite: bool = False

@@ -18,7 +18,7 @@ def glimpse(camera: CameraSettings, link: Link | None) -> Frame:
     source = make_source(camera, link, None)
     deadline, latest = time.monotonic() + 2 * camera.timeout, None
     try:
-        with closing(source.open()) as frames:
+        with closing(source.open(camera)) as frames:
             for frame in frames:
                 if frame and not latest:
                     deadline = time.monotonic() + (_WARM_UP_SECONDS if source.live else 0)

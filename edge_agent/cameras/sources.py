@@ -30,28 +30,30 @@ def make_source(camera: CameraSettings, link: Link | None, state: Path | None) -
 
 def _make_source(text: str, camera: CameraSettings, link: Link | None, state: Path | None) -> Source:
     kind, _, rest = text.partition(":")
-    if text.isdecimal() or text.startswith("/dev/"):
-        return Source(partial(usb_frames, text, camera), live=True)
+    if text.isdecimal() or re.match("/dev/(?!shm/)", text):
+        return Source(partial(usb_frames, text), live=True)
     if kind == "csi":
         if not rest.isdecimal():
             raise CameraError("write a ribbon camera as csi:0 or csi:1")
-        return Source(partial(ribbon_frames, int(rest), camera), live=True)
+        return Source(partial(ribbon_frames, int(rest)), live=True)
     if kind == "watch":
-        folder = Path(rest).expanduser()
+        folder = Path(os.path.expanduser(rest))  # noqa: PTH111 - never raises
         key = hashlib.sha256(os.fsencode(f"{camera.name}\0{folder.absolute()}")).hexdigest()[:16]
-        return Source(WatchedFolder(folder, state and state / f"watch-{key}.json").frames)
+        watched = WatchedFolder(folder, state and state / f"watch-{key}.json")
+        return Source(lambda _: watched.frames())
     if kind == "mqtt":
         if not rest or rest.startswith("//") or not _TOPIC_PATTERN.fullmatch(rest):
             raise CameraError("write mqtt: and then a topic on the agent's own broker, such as mqtt:esp32/picture")
         if link is None:
             raise CameraError("pictures from a topic need a broker: add --broker mqtt://HOST")
-        return Source(PictureTopic(link, rest).frames)
+        topic = PictureTopic(link, rest)
+        return Source(lambda _: topic.frames())
     if rest.startswith("//"):
         reader = web_frames if Url.parse(text).scheme in ("http", "https") else stream_frames
-        return Source(partial(reader, text.strip(), camera), live=True)
+        return Source(partial(reader, text.strip()), live=True)
     if not text:
         raise CameraError("its source is empty")
-    return Source(partial(_path_frames, Path(text).expanduser(), camera), finite=True)
+    return Source(partial(_path_frames, Path(text)), finite=True)
 
 
 def _path_frames(path: Path, camera: CameraSettings) -> Frames:

@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from edge_agent.cameras.frames import CameraError, Frame, Frames
+from edge_agent.cameras.mjpeg import LARGEST_PICTURE_BYTES
 from edge_agent.errors import PictureError
 from edge_agent.mqtt.connection import Message
 from edge_agent.mqtt.link import Link
@@ -114,6 +115,9 @@ class PictureTopic:
 
     def _receive(self, message: Message) -> None:
         if message.retained:  # an old picture, which the broker hands out again at every reconnect
+            return
+        if len(message.payload) > LARGEST_PICTURE_BYTES:
+            log.warning("skipping %s: the picture is over %d MiB", message.topic, LARGEST_PICTURE_BYTES >> 20)
             return
         if self._messages.qsize() >= _WAITING_PICTURES:
             with suppress(queue.Empty):

@@ -14,6 +14,12 @@ from edge_agent.events.messages import Event
 log = logging.getLogger(__name__)
 
 _VERSION = 1
+_SETTINGS = """
+    PRAGMA locking_mode = EXCLUSIVE;
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA wal_autocheckpoint = 40; -- a short log soon reuses its own space, so it needs none from a full disk
+"""
 _TABLES = f"""
     BEGIN;
     CREATE TABLE letters (epoch TEXT, seq INTEGER, topic TEXT, payload BLOB, UNIQUE (epoch, seq));
@@ -66,28 +72,36 @@ class Journal:
 
     def write(self, ledger: Ledger, added: Iterable[Letter], removed: Iterable[Letter]) -> None:
         """Record all of this or nothing, and return when the disk has it."""
-        if self._database is None:
-            raise sqlite3.OperationalError("the file is closed")
-        with self._database as database:
-            database.executemany("DELETE FROM letters WHERE epoch = ? AND seq = ?", (letter[:2] for letter in removed))
-            database.executemany("INSERT OR IGNORE INTO letters VALUES (?, ?, ?, ?)", added)
-            database.execute("REPLACE INTO ledger (rowid, json) VALUES (1, ?)", (msgspec.json.encode(ledger),))
+        try:
+            with self._database or self._connect() as database:
+                database.executemany("DELETE FROM letters WHERE epoch = ? AND seq = ?", (old[:2] for old in removed))
+                database.executemany("INSERT OR IGNORE INTO letters VALUES (?, ?, ?, ?)", added)
+                database.execute("REPLACE INTO ledger (rowid, json) VALUES (1, ?)", (msgspec.json.encode(ledger),))
+        except sqlite3.Error:
+            self.close()  # a file that was opened read-only would stay so
+            raise
 
     def close(self) -> None:
         if self._database is not None:
             self._database.close()
             self._database = None
 
-    def _open(self) -> tuple[Ledger | None, list[Letter]]:
+    def _connect(self) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         self._database = database = sqlite3.connect(self.path, timeout=1, check_same_thread=False)
-        database.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+        database.executescript(_SETTINGS)
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > _VERSION:
             self.close()
             raise FalcnError(f"{self.path} is from a newer release of falcn: upgrade, or choose another --state")
         if version == 0:
             database.executescript(_TABLES)
+        return database
+
+    def _open(self) -> tuple[Ledger | None, list[Letter]]:
+        database = self._connect()
+        if database.execute("PRAGMA integrity_check").fetchone() != ("ok",):
+            raise sqlite3.DatabaseError("its check fails")
         row = database.execute("SELECT json FROM ledger").fetchone()
         letters = [Letter(*row) for row in database.execute("SELECT * FROM letters ORDER BY rowid")]
         return msgspec.json.decode(row[0], type=Ledger) if row else None, letters

@@ -125,7 +125,7 @@ class Outbox:
             return False
         try:
             self._journal.write(ledger, [*self._unsaved.values(), *letters], self._removed)
-        except sqlite3.Error as error:
+        except (OSError, sqlite3.Error, FalcnError) as error:
             self._note_failure(error)
             return False
         if self.disk_error:

@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast, get_args
@@ -155,15 +156,17 @@ def _keys_of(table: str) -> dict[str, Any]:
 
 
 def _anchor(config: Config, folder: Path) -> Config:
+    def locate(path: str) -> str:
+        return str(folder.absolute() / os.path.expanduser(path))  # noqa: PTH111 - never raises
+
     def anchored(settings: Any, *keys: str) -> Any:
-        paths = {key: getattr(settings, key) for key in keys}
-        return replace(settings, **{key: str(folder / Path(path).expanduser()) for key, path in paths.items() if path})
+        return replace(settings, **{key: locate(path) for key in keys if (path := getattr(settings, key))})
 
     def anchored_source(camera: CameraSettings) -> Any:
         source = str(camera.source)
         if source.startswith("watch:"):
-            return replace(camera, source=f"watch:{folder / Path(source.removeprefix('watch:')).expanduser()}")
-        return camera if re.match(r"\d+$|csi:|mqtt:|.*://", source) else anchored(camera, "source")
+            return replace(camera, source=f"watch:{locate(source.removeprefix('watch:'))}")
+        return camera if re.match(r"-?\d+$|csi:|mqtt:|.*://", source) else anchored(camera, "source")
 
     return replace(
         cast(Config, anchored(config, "model", "state")),

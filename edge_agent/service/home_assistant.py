@@ -105,6 +105,7 @@ class HomeAssistant:
     def _camera_entities(self, camera: CameraSettings, labels: Sequence[str]) -> Entities:
         key, name = _key(camera.name), camera.name
         state = self._topics.camera(name, "state")
+        health = f"value_json.cameras.get({_text(name)}, {{}}).get('health')"
         entities: Entities = {
             f"{key}_sees": {
                 "platform": "sensor",
@@ -121,7 +122,7 @@ class HomeAssistant:
                 "state_topic": self._topics.camera(name, "match"),
                 "value_template": _EVENT_TEMPLATE,
             },
-            f"{key}_health": self._diagnostic(f"{name} health", f"{{{{ value_json.cameras[{_text(name)}].health }}}}"),
+            f"{key}_health": self._diagnostic(f"{name} health", f"{{{{ {health} }}}}"),
         }
         if camera.snapshots:
             picture = {"image_topic": self._topics.camera(name, "snapshot"), "content_type": "image/jpeg"}

@@ -21,6 +21,12 @@ def noisy(image, rng, sigma=8):
     return np.clip(image + sigma * rng.standard_normal(image.shape, np.float32), 0, 255).astype(np.uint8)
 
 
+def specked(image, rng):
+    spoiled, draw = image.copy(), rng.random(image.shape[:2], np.float32)
+    spoiled[draw < 0.05], spoiled[draw > 0.95] = 0, 255
+    return spoiled
+
+
 def write_clip(path, shots, fps=10, size=(320, 240), sigma=8):
     """A video of (picture, seconds) pairs, with a sensor's noise."""
     rng = np.random.default_rng(0)
@@ -39,7 +45,7 @@ class WebCamera(ThreadingHTTPServer):
     def __init__(self, picture, login=None, port=0):
         super().__init__(("127.0.0.1", port), _Handler)
         self.picture, self.login = picture, login
-        self.sigma, self.stalled, self.closed = 8, False, False
+        self.sigma, self.stalled, self.closed, self.start_seconds = 8, False, False, 0
         self.url = f"http://127.0.0.1:{self.server_port}"
         self._rng = np.random.default_rng(0)
 
@@ -61,6 +67,7 @@ class WebCamera(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         camera = self.server
+        time.sleep(camera.start_seconds)
         with suppress(OSError):
             if camera.login and self.headers["Authorization"] != f"Basic {base64.b64encode(camera.login).decode()}":
                 self._begin(401, "WWW-Authenticate", 'Basic realm="camera"')
@@ -85,9 +92,9 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def rtsp_publisher(server, picture_file, size=(320, 240)):
+def rtsp_publisher(server, picture_file, size=(320, 240), fps=10):
     """ffmpeg, sending a picture with noise as live H.264 to the path /live."""
-    command = [program("ffmpeg"), "-nostdin", "-v", "error", "-re", "-loop", "1", "-r", "10", "-i", picture_file]
+    command = [program("ffmpeg"), "-nostdin", "-v", "error", "-re", "-loop", "1", "-r", str(fps), "-i", picture_file]
     command += ["-vf", f"scale={size[0]}:{size[1]},noise=alls=8:allf=t,format=yuv420p", "-threads", "1"]
     command += ["-c:v", "libx264", "-preset", "ultrafast", "-tune", "zerolatency", "-g", "5"]
     command += ["-f", "rtsp", "-rtsp_transport", "tcp", f"rtsp://127.0.0.1:{server.port}/live"]

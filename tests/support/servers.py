@@ -6,6 +6,7 @@ import socket
 import subprocess
 import threading
 from contextlib import suppress
+from urllib.parse import quote
 
 from tests.support.waiting import free_port, is_listening, program, wait_until
 
@@ -54,12 +55,13 @@ class Mosquitto(Server):
 
 
 class MediaMtx(Server):
-    """An RTSP server, which lets `viewer` watch with `password`."""
+    """An RTSP server, which lets only `viewer` watch. `url` has the password."""
 
     password = "s3cret@cam"
 
     def __init__(self, folder):
         port = free_port()
+        self.url = f"rtsp://viewer:{quote(self.password)}@127.0.0.1:{port}/live"
         others = "".join(f"{protocol}: false\n" for protocol in ("rtmp", "hls", "webrtc", "srt"))
         config = folder / "mediamtx.yml"
         config.write_text(

@@ -13,19 +13,18 @@ from tests.support.waiting import wait_until
 class Subscriber:
     """Records the messages on `pattern`, in a session that the broker keeps while it is away."""
 
-    def __init__(self, port, pattern="#", prepare=lambda client: None):
+    def __init__(self, port, pattern="#", keepalive=60):
         self.messages = []
-        self._port, self._subscribed = port, threading.Event()
+        self._port, self._keepalive, self._subscribed = port, keepalive, threading.Event()
         self.client = client = Client(CallbackAPIVersion.VERSION2, f"test-{uuid.uuid4().hex[:8]}", clean_session=False)
         client.reconnect_delay_set(0.05, 0.2)
         client.on_connect = lambda *_: client.subscribe(pattern, qos=1)
         client.on_subscribe = lambda *_: self._subscribed.set()
         client.on_disconnect = lambda *_: self._subscribed.clear()
         client.on_message = lambda _client, _data, message: self.messages.append(message)
-        prepare(client)
 
     def __enter__(self):
-        self.client.connect("127.0.0.1", self._port)
+        self.client.connect("127.0.0.1", self._port, self._keepalive)
         self.client.loop_start()
         self.wait_subscribed()
         return self

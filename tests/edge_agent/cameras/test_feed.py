@@ -2,7 +2,6 @@ import signal
 import socket
 import threading
 from contextlib import contextmanager
-from urllib.parse import quote
 
 import cv2
 import numpy as np
@@ -57,6 +56,13 @@ def test_a_web_camera_is_recovered_from_every_fault(path):
         read_until(lambda _: feed.health == "down")
 
 
+def test_a_camera_that_is_slow_to_start_is_given_longer():
+    with WebCamera(grey(50)) as camera:
+        camera.start_seconds = 0.4
+        with watching(f"{camera.url}/stream", timeout=0.3) as (_, read_until):
+            read_until(shows(50))
+
+
 def test_a_slow_reader_gets_the_newest_frame():
     with WebCamera(grey(50)) as camera, watching(f"{camera.url}/stream") as (feed, read_until):
         read_until(shows(50))
@@ -80,8 +86,7 @@ def test_an_rtsp_camera_is_recovered_from_every_fault(tmp_path, capfd, caplog):
     for level in (60, 180):
         cv2.imwrite(str(tmp_path / f"{level}.png"), grey(level))
     server = MediaMtx(tmp_path)
-    url = f"rtsp://viewer:{quote(server.password)}@127.0.0.1:{server.port}/live"
-    with watching(url, timeout=2) as (feed, read_until):
+    with watching(server.url, timeout=2) as (feed, read_until):
         read_until(lambda _: feed.health == "down")  # missing at start
         with server:
             with rtsp_publisher(server, tmp_path / "60.png") as ffmpeg:

@@ -4,14 +4,9 @@ import pytest
 from skimage import data
 
 from edge_agent.cameras.motion import MotionDetector
-from tests.support.cameras import noisy
+from tests.support.cameras import noisy, specked
 
 SCENE = cv2.resize(data.coffee(), (320, 240))
-
-
-def specked(image, rng):
-    draw = rng.random(image.shape[:2])[..., None]
-    return np.where(draw < 0.05, 0, np.where(draw > 0.95, 255, image)).astype(np.uint8)
 
 
 CAMERAS = {

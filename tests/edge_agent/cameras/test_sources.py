@@ -20,7 +20,8 @@ PICTURE = np.full((48, 64, 3), 120, np.uint8)
 
 
 def opened(source, link=None, state=None, **settings):
-    return closing(make_source(CameraSettings(str(source), **settings), link, state).open())
+    camera = CameraSettings(str(source), **settings)
+    return closing(make_source(camera, link, state).open(camera))
 
 
 def next_frame(frames):
