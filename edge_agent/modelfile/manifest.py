@@ -1,0 +1,53 @@
+"""What a model file says about itself."""
+
+import math
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+FORMAT = 1
+
+Checksum = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
+
+
+class Part(Struct, frozen=True):
+    """One member of the archive."""
+
+    sha256: Checksum
+    size: Annotated[int, Meta(ge=0)]
+
+
+class EncoderEntry(Struct, frozen=True):
+    """An encoder, the side of the cleaned picture that it takes, and the name of its graph's part if it has one."""
+
+    name: str
+    size: Annotated[int, Meta(ge=32, le=1024)]
+    part: str | None
+
+
+class Label(Struct, frozen=True, omit_defaults=True):
+    """A thing that the model can name, and its other columns in the labels table."""
+
+    name: str
+    details: dict[str, str] = {}
+
+
+class Scale(Struct, frozen=True):
+    """Turns raw evidence into a score from 0 to 1, which is 0.5 at `threshold`."""
+
+    threshold: float
+    spread: Annotated[float, Meta(gt=0)]
+
+    def score(self, evidence: float) -> float:
+        return 0.5 + 0.5 * math.tanh((evidence - self.threshold) / (2 * self.spread))
+
+
+class Manifest(Struct, frozen=True):
+    """The file's `manifest.json`."""
+
+    format: int
+    encoders: Annotated[list[EncoderEntry], Meta(min_length=1)]
+    labels: list[Label]
+    scale: Scale
+    """For the RBF network's output or, in a model without labels, for the nearest photo's cosine."""
+    parts: dict[str, Part]

@@ -1,0 +1,80 @@
+"""From a camera's frame to the small, clean square that an encoder sees.
+
+A large frame is never read whole: every step works on a sample of it, so the cost hardly depends on its size.
+"""
+
+import cv2
+import numpy as np
+
+from edge_agent.pictures import Image
+
+IMPULSE_JUMP = 48
+"""How far a black or white value must lie from the median around it to count as an impulse."""
+IMPULSE_SHARE = 0.004
+"""The share of impulses at which they are removed. Glints and fine print stay below it."""
+WHITE = 220
+"""Where the brightest hundredth of a dark frame is lifted to."""
+MAX_GAIN = 8.0
+
+_PROBE_STRIPS, _PROBE_WIDTH = 8, 256
+
+
+def clean(frame: Image, size: int) -> Image:
+    """The frame as a `size` x `size` picture, without impulse noise and with its exposure restored."""
+    return restore_exposure(shrink(frame, size))
+
+
+def shrink(frame: Image, size: int) -> Image:
+    """Resize to a square. Impulses go first, because averaging would smear them into their neighbours."""
+    double = (2 * size, 2 * size)
+    if has_impulses(frame):
+        height, width = frame.shape[:2]
+        frame = remove_impulses(_resize(frame, (min(width, 2 * size), min(height, 2 * size)), cv2.INTER_NEAREST))
+    if max(frame.shape[:2]) <= size:
+        return _resize(frame, (size, size), cv2.INTER_LINEAR)
+    # Halving is the one area filter that is fast, and after a bilinear step it averages 16 pixels.
+    return _resize(_resize(frame, double, cv2.INTER_LINEAR), (size, size), cv2.INTER_AREA)
+
+
+def has_impulses(frame: Image) -> bool:
+    """Whether a few strips of the frame show salt and pepper, or a sensor's dead and hot pixels."""
+    height, width = frame.shape[:2]
+    if height < 3 * _PROBE_STRIPS:
+        return False
+    left, step = max(0, (width - _PROBE_WIDTH) // 2), height // _PROBE_STRIPS
+    tops = range(step // 2 - 1, step * _PROBE_STRIPS - 1, step)
+    strips = np.concatenate([frame[top : top + 3, left : left + _PROBE_WIDTH] for top in tops])
+    marks = find_impulses(strips[1::3], _median(strips)[1::3])
+    return bool(np.count_nonzero(marks) > IMPULSE_SHARE * marks.size)
+
+
+def find_impulses(image: Image, median: Image) -> Image:
+    """255 for each value that is black or white while the median around it is far from that, else 0."""
+    # Adding 4 wraps the values from 252 round to the low end, so that one comparison finds both ends.
+    extreme = cv2.threshold(image + np.uint8(4), 7, 255, cv2.THRESH_BINARY_INV)[1]
+    apart = cv2.threshold(cv2.absdiff(image, median), IMPULSE_JUMP, 255, cv2.THRESH_BINARY)[1]
+    return np.asarray(cv2.bitwise_and(extreme, apart))
+
+
+def remove_impulses(image: Image) -> Image:
+    """Replace the impulses, and nothing else, by the median around them."""
+    median = _median(image)
+    return np.asarray(cv2.copyTo(median, find_impulses(image, median), image.copy()))
+
+
+def restore_exposure(image: Image) -> Image:
+    """Brighten a picture whose highlights are dim."""
+    values = image.reshape(len(image), -1)[::4]
+    counts = cv2.calcHist([values], [0], None, [256], [0, 256]).cumsum()
+    highlight = int(counts.searchsorted(0.99 * values.size))
+    if highlight >= WHITE:
+        return image
+    return np.asarray(cv2.convertScaleAbs(image, alpha=min(WHITE / max(highlight, 1), MAX_GAIN)))
+
+
+def _median(image: Image) -> Image:
+    return np.asarray(cv2.medianBlur(image, 3))
+
+
+def _resize(image: Image, size: tuple[int, int], interpolation: int) -> Image:
+    return image if image.shape[1::-1] == size else np.asarray(cv2.resize(image, size, interpolation=interpolation))

@@ -1,0 +1,65 @@
+"""Learn a gallery of photos and write a model file.
+
+A photo's label is the path of its folder within GALLERY. Photos at the top have none.
+
+example:
+  falcn train photos -o shop.falcn
+"""
+
+import argparse
+from pathlib import Path
+
+from trainer.encoding.presets import DEFAULT_PRESET, PRESETS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("gallery", type=Path, metavar="GALLERY", help="a folder of photos, with a sub-folder for each thing")
+    add("-o", "--output", type=Path, required=True, metavar="MODEL.falcn", help="the model file to write")
+    network = parser.add_mutually_exclusive_group().add_argument
+    network("--preset", choices=PRESETS, default=DEFAULT_PRESET, help="speed against accuracy (default: %(default)s)")
+    network(
+        "--encoder",
+        action="append",
+        default=[],
+        metavar="NAME[@SIZE]",
+        help="'classic', which needs no download, or a network's name; repeat to combine",
+    )
+    add("--weights", type=Path, metavar="FOLDER", help="take networks' .safetensors files from here, not from the hub")
+    add("--labels", metavar="filenames|FILE.csv", help="take labels from the files' names or from a table")
+    add("--strangers", type=Path, metavar="FOLDER", help="photos of things that must stay unknown")
+    add(
+        "--false-match-rate",
+        type=share,
+        default=0.05,
+        metavar="RATE",
+        help="the share of strangers that may get a label, as 0.01 or 1%% (default: 5%%)",
+    )
+    add("--closed-set", action="store_true", help="all that can appear is in the gallery: refuse only unrelated things")
+    add("--seed", type=int, default=0, help="the same gallery and seed give the same model (default: %(default)s)")
+
+
+def share(text: str) -> float:
+    return float(text.removesuffix("%")) / 100 if text.endswith("%") else float(text)
+
+
+def run(args: argparse.Namespace) -> None:
+    from trainer.gallery.folder import as_text
+    from trainer.progress import ProgressBars
+    from trainer.reports.summary import summary
+    from trainer.training import Settings, train
+
+    settings = Settings(
+        preset=args.preset,
+        encoders=args.encoder,
+        weights=args.weights,
+        labels=args.labels,
+        strangers=args.strangers,
+        false_match_rate=args.false_match_rate,
+        closed_set=args.closed_set,
+        seed=args.seed,
+    )
+    with ProgressBars() as progress:
+        report = train(args.gallery, args.output, settings, progress)
+    print(summary(report))
+    print(f"Wrote {as_text(args.output)} ({args.output.stat().st_size / 1e6:.1f} MB).")

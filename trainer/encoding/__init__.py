@@ -1,0 +1,1 @@
+"""From photos to feature vectors: spoiled copies, pretrained encoders and the cache."""

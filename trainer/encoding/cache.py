@@ -1,0 +1,57 @@
+"""Encodings kept on disk by content, so that training again encodes only the new photos."""
+
+import hashlib
+import os
+import zipfile
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import platformdirs
+
+from edge_agent.encoders import Encoder
+from trainer.learning.arrays import Array
+
+_RECIPE = {
+    "edge_agent": ("pictures/files.py", "pictures/cleaning.py", "encoders/classic.py"),
+    "trainer": ("encoding/faults.py", "encoding/views.py", "encoding/photos.py"),
+}
+"""The code that decides what an encoding holds. It is part of the key, so no release reads another's stale entries."""
+
+
+class Encoding(NamedTuple):
+    """A photo's features, as views x features, and its thumbnail as a JPEG."""
+
+    features: Array
+    thumbnail: bytes
+
+
+class EncodingCache:
+    """The entries for one set of encoders and one seed. One that cannot be read or written is only slower."""
+
+    def __init__(self, encoders: Sequence[Encoder], seed: int) -> None:
+        key = hashlib.sha256(f"{seed} {[(encoder.name, encoder.size) for encoder in encoders]}".encode())
+        sources = [files(package).joinpath(name).read_bytes() for package, names in _RECIPE.items() for name in names]
+        for content in [*sources, *(encoder.graph or b"" for encoder in encoders)]:
+            key.update(content)
+        root = os.environ.get("FALCN_CACHE") or platformdirs.user_cache_dir("falcn")
+        self._folder = Path(root) / "encodings" / key.hexdigest()[:16]
+
+    def get(self, digest: str, views: int) -> Encoding | None:
+        with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), self._path(digest).open("rb") as file:
+            entry = np.load(file)
+            if len(features := entry["features"]) >= views:
+                return Encoding(features[:views], entry["thumbnail"].tobytes())
+        return None
+
+    def put(self, digest: str, encoding: Encoding) -> None:
+        with suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            # Written in place: the archive's own checksums tell a torn entry from a whole one.
+            np.savez(self._path(digest), features=encoding.features, thumbnail=np.frombuffer(encoding.thumbnail, "u1"))
+
+    def _path(self, digest: str) -> Path:
+        return self._folder / f"{digest}.npz"

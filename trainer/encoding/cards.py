@@ -1,0 +1,67 @@
+"""The pretrained networks that falcn knows, and their weights."""
+
+import hashlib
+from importlib.resources import files
+from pathlib import Path
+
+import msgspec
+
+from edge_agent.errors import FalcnError
+
+WEIGHTS_FILE = "model.safetensors"
+_CARDS = files("falcn_models")
+
+
+class WeightsUnavailableError(FalcnError):
+    """A network's weights are not on this machine, and the hub did not give them."""
+
+
+class Card(msgspec.Struct, frozen=True):
+    """Where a network's weights come from, and how it wants its pictures: RGB from 0 to 1, less `mean`, over `std`."""
+
+    repository: str
+    revision: str
+    sha256: str
+    license: str
+    size: int
+    mean: tuple[float, float, float]
+    std: tuple[float, float, float]
+
+
+def card_names() -> list[str]:
+    return sorted(entry.name.removesuffix(".toml") for entry in _CARDS.iterdir() if entry.name.endswith(".toml"))
+
+
+def read_card(name: str) -> Card:
+    return msgspec.toml.decode(_CARDS.joinpath(f"{name}.toml").read_bytes(), type=Card)
+
+
+def read_graph(name: str) -> str:
+    """The network in ONNX's text form, with each weight as an input."""
+    return _CARDS.joinpath(f"{name}.onnxtxt").read_text("utf-8")
+
+
+def fetch_weights(card: Card, folder: Path | None = None) -> bytes:
+    """The card's safetensors file, from `folder` if given, else from the hub's cache or the hub."""
+    if folder is not None and not folder.is_dir():
+        raise FalcnError(f"{folder}: no such folder of weights")
+    for path in sorted(folder.rglob("*.safetensors")) if folder else [_download(card)]:
+        weights = path.read_bytes()
+        if hashlib.sha256(weights).hexdigest() == card.sha256:
+            return weights
+    if folder:
+        url = f"https://huggingface.co/{card.repository}/resolve/{card.revision}/{WEIGHTS_FILE}"
+        raise FalcnError(f"no .safetensors file in {folder} has the checksum of {card.repository}: get it from {url}")
+    raise FalcnError(f"{path} has the wrong checksum: delete {path.resolve()}, and it is downloaded again")
+
+
+def _download(card: Card) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(card.repository, WEIGHTS_FILE, revision=card.revision))
+    except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
+        raise WeightsUnavailableError(
+            f"cannot download {card.repository} from the model hub ({type(error).__name__}): check the network, "
+            "give --weights FOLDER, or use --encoder classic, which needs no download"
+        ) from error

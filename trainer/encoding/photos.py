@@ -1,0 +1,60 @@
+"""Encoding photos and their views, on every core."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge_agent.encoders import Encoder, Features
+from edge_agent.errors import PictureError
+from edge_agent.pictures import Image
+from edge_agent.pictures.files import decode_picture, read_bytes
+from trainer.encoding.cache import Encoding, EncodingCache
+from trainer.encoding.faults import FAULTS
+from trainer.encoding.views import CLEAN_VIEWS, fit_within, views
+from trainer.parallel import parallel_map
+
+THUMBNAIL_SIDE = 96
+_VIEWS_IN_ALL = 60_000
+
+
+def views_for(photos: int) -> int:
+    """One view for each fault, or fewer in a gallery so large that it covers them all anyway."""
+    return int(np.clip(_VIEWS_IN_ALL // photos, CLEAN_VIEWS + 2, CLEAN_VIEWS + len(FAULTS)))
+
+
+class PhotoEncoder:
+    """Encodes through the agent's own cleaning and runtime. A photo's views depend only on its content and the seed."""
+
+    def __init__(self, encoders: Sequence[Encoder], seed: int = 0) -> None:
+        self._features = Features(encoders)
+        self._cache = EncodingCache(encoders, seed)
+        self._seed = seed
+
+    def files(self, paths: Iterable[Path], count: int) -> Iterator[Encoding | PictureError]:
+        """For each file, `count` views or the reason why it cannot be read."""
+
+        def encode(path: Path) -> Encoding | PictureError:
+            try:
+                data = read_bytes(path)
+                return self._encode(data, lambda: decode_picture(data), count)
+            except PictureError as error:
+                return error
+
+        return parallel_map(encode, paths)
+
+    def pictures(self, pictures: Iterable[Image], count: int) -> Iterator[Encoding]:
+        return parallel_map(lambda picture: self._encode(picture.tobytes(), lambda: picture, count), pictures)
+
+    def _encode(self, content: bytes, decode: Callable[[], Image], count: int) -> Encoding:
+        digest = hashlib.sha256(content).hexdigest()
+        if cached := self._cache.get(digest, count):
+            return cached
+        picture, rng = decode(), np.random.default_rng([self._seed, int(digest, 16)])
+        features = np.array([self._features(view) for view in views(picture, count, rng)], np.float16)
+        thumbnail = cv2.imencode(".jpg", fit_within(picture, THUMBNAIL_SIDE), [cv2.IMWRITE_JPEG_QUALITY, 65])[1]
+        encoding = Encoding(features, thumbnail.tobytes())
+        self._cache.put(digest, encoding)
+        return encoding

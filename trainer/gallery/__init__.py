@@ -1,0 +1,1 @@
+"""A gallery on disk: its photos and their labels."""

@@ -1,0 +1,36 @@
+"""Storing a graph's weights as int8. The runtime turns them back into floats as it loads, so speed is unchanged.
+
+Activations stay float: MobileNetV3 does not stand their quantization, and gains little speed from it.
+"""
+
+from collections.abc import Container
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+OPSET, IR_VERSION = 17, 8
+"""The newest that onnxruntime reads on Python 3.10."""
+_SMALLEST = 1024
+"""Smaller tensors save next to nothing, and the first layers, which suffer most, are among them."""
+
+
+def quantize(model: onnx.ModelProto, exact: Container[str] = ()) -> bytes:
+    """The model's bytes with each matrix or kernel, but for the `exact` ones, as int8 and a scale for each row."""
+    graph, restore = model.graph, []
+    for tensor in list(graph.initializer):
+        weights, name = numpy_helper.to_array(tensor), tensor.name
+        if weights.dtype != np.float32 or weights.ndim < 2 or weights.size < _SMALLEST or name in exact:
+            continue
+        scale = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True) / 127
+        codes = np.rint(weights / np.where(scale > 0, scale, 1)).astype(np.int8)
+        tensor.CopyFrom(numpy_helper.from_array(codes, f"{name}.int8"))
+        graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
+        restore += [
+            helper.make_node("Cast", [f"{name}.int8"], [f"{name}.codes"], to=onnx.TensorProto.FLOAT),
+            helper.make_node("Mul", [f"{name}.codes", f"{name}.scale"], [name]),
+        ]
+    for node in reversed(restore):
+        graph.node.insert(0, node)
+    model.ir_version = IR_VERSION
+    return bytes(model.SerializeToString(deterministic=True))

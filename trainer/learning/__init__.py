@@ -1,0 +1,1 @@
+"""Pure learning code: arrays in, arrays out."""

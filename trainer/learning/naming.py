@@ -1,0 +1,83 @@
+"""The projection and the RBF network, fitted together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge_agent.modelfile.tables import NO_LABEL
+from trainer.learning.arrays import Array, chunks, renumber
+from trainer.learning.projection import InvariantProjection
+from trainer.learning.rbf import RBFNetwork
+
+_STRANGERS_WEIGHT = 3.0
+"""Together, strangers shape the projection as much as this many labels do."""
+_UNLABELED_WEIGHT = 0.2
+_PROJECTION_ROWS = 60_000
+"""The projection learns no more from more rows than this."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Photos' features, as photos x views x features, and each photo's label number or stranger's source."""
+
+    features: Array
+    labels: Array
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, chosen: Array) -> "Examples":
+        return Examples(self.features[chosen], self.labels[chosen])
+
+
+class Namer:
+    """Embeds features and, if the gallery has labels, scores them. Strangers teach it where nothing is to be named."""
+
+    def __init__(self, gallery: Examples, strangers: Examples, seed: int = 0) -> None:
+        self.projection = _fit_projection(gallery, strangers, seed)
+        self.embeddings = self.embed(gallery.features)
+        self.head: RBFNetwork | None = None
+        labeled = gallery.labels != NO_LABEL
+        if labeled.any():
+            rows, photos = _rows(self.embeddings[labeled], self.embed(strangers.features))
+            labels = np.concatenate([gallery.labels[labeled], np.full(len(strangers), NO_LABEL)])
+            self.head = RBFNetwork(random_state=seed).fit(rows, labels[photos], photos, stranger=NO_LABEL)
+
+    def embed(self, features: Array) -> Array:
+        """From photos x views x features to photos x views x dimensions."""
+        rows = features.reshape(-1, features.shape[-1])
+        embedded = np.empty((len(rows), len(self.projection.components_)), np.float32)
+        for part in chunks(*rows.shape):
+            embedded[part] = self.projection.transform(rows[part])
+        return embedded.reshape(*features.shape[:-1], embedded.shape[-1])
+
+    def name(self, features: Array) -> tuple[Array, Array]:
+        """The best label and its evidence, each as photos x views."""
+        assert self.head is not None
+        labels, evidence = np.empty(features.shape[:2], int), np.empty(features.shape[:2], np.float32)
+        for part in chunks(len(features), features.shape[1] * len(self.head.classes_)):
+            embedded = self.embed(features[part])
+            each = self.head.evidence(embedded.reshape(-1, embedded.shape[-1])).reshape(*embedded.shape[:2], -1)
+            labels[part], evidence[part] = self.head.classes_[each.argmax(axis=-1)], each.max(axis=-1)
+        return labels, evidence
+
+
+def _fit_projection(gallery: Examples, strangers: Examples, seed: int) -> InvariantProjection:
+    most = _PROJECTION_ROWS // gallery.features.shape[1]
+    if len(gallery) > most:
+        gallery = gallery[np.sort(np.random.default_rng(seed).permutation(len(gallery))[:most])]
+    # A photo without a label, and a stranger, is a label of its own.
+    given = np.concatenate([gallery.labels, np.full(len(strangers), NO_LABEL)])
+    labels = renumber(np.where(given == NO_LABEL, given.max() + 1 + np.arange(len(given)), given))
+    weights = np.empty(labels.max() + 1)
+    weights[labels[: len(gallery)]] = np.where(gallery.labels == NO_LABEL, _UNLABELED_WEIGHT, 1.0)
+    weights[labels[len(gallery) :]] = _STRANGERS_WEIGHT / len(strangers)
+    rows, photos = _rows(gallery.features, strangers.features)
+    return InvariantProjection(random_state=seed).fit(rows, labels, photos, weights)
+
+
+def _rows(*blocks: Array) -> tuple[Array, Array]:
+    """Every view in these blocks as a row, and the number of each row's photo."""
+    views = np.concatenate([np.full(len(block), block.shape[1]) for block in blocks])
+    rows = np.concatenate([block.reshape(-1, block.shape[-1]) for block in blocks], dtype=np.float32)
+    return rows, np.repeat(np.arange(len(views)), views)

@@ -1,0 +1,93 @@
+"""The radial basis function network that scores labels."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.cluster import kmeans_plusplus
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from trainer.learning.arrays import Array, chunks, group_means, members, nearest, renumber, squared_distances
+
+_ROWS_PER_CENTER = 40
+"""More rows than this add time, and nothing to the fit."""
+
+
+class RBFNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Gaussian units `exp(-gamma * |x - centre|^2)` under a sparse output layer.
+
+    Each label has up to `centers_per_label` units of its own. Its output is linked to `n_links` units: its own and its
+    nearest rivals'. Their weights are a ridge fit, with penalty `alpha`, of 1 on the label's rows and 0 on the rivals'.
+    So a label costs the same however many others there are, and a sample far from every centre scores 0.
+    """
+
+    def __init__(
+        self,
+        gamma: float = 2.0,
+        alpha: float = 0.1,
+        centers_per_label: int = 16,
+        n_links: int = 48,
+        random_state: int = 0,
+    ) -> None:
+        self.gamma = gamma
+        self.alpha = alpha
+        self.centers_per_label = centers_per_label
+        self.n_links = n_links
+        self.random_state = random_state
+
+    def fit(self, X: Array, y: Array, groups: Array | None = None, stranger: object = None) -> "RBFNetwork":
+        """Rows of one group, such as a photo's copies, share a unit. The label `stranger` has units but no output."""
+        X, y = validate_data(self, X, y, dtype=[np.float32, np.float64])
+        check_classification_targets(y)
+        names, y = np.unique(y, return_inverse=True)
+        named = np.array([name != stranger for name in names])
+        owner = self._assign_centers(X, y, np.arange(len(X)) if groups is None else groups, named)
+        rng = np.random.default_rng(self.random_state)
+        rows_of = [rng.permutation(rows)[:_ROWS_PER_CENTER] for rows in members(owner)]
+        label_of = y[[rows[0] for rows in rows_of]]
+
+        self.classes_ = names[named]
+        self.centers_ = group_means(X, owner)
+        nearby = nearest(group_means(X, y)[named], self.centers_, self.n_links)
+        own_centers = members(label_of)
+        links, weights = [], []
+        for label, near in zip(np.flatnonzero(named), nearby, strict=True):
+            linked = np.concatenate([own_centers[label], near[label_of[near] != label]])[: len(near)]
+            rows = np.concatenate([rows_of[center] for center in linked])
+            hidden = self._activations(X[rows], self.centers_[linked]).astype(np.float64)
+            links.append(linked)
+            weights.append(
+                np.linalg.solve(hidden.T @ hidden + self.alpha * np.eye(len(linked)), (y[rows] == label) @ hidden)
+            )
+        self.links_, self.weights_ = np.array(links), np.array(weights, X.dtype)
+        return self
+
+    def evidence(self, X: Array) -> Array:
+        """Each label's output for each row: near 1 on what it was fitted to, and near 0 on anything else."""
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=[np.float32, np.float64], reset=False)
+        starts = np.arange(len(self.links_) + 1) * self.links_.shape[1]
+        shape = (len(self.classes_), len(self.centers_))
+        output = sparse.csr_array((self.weights_.ravel(), self.links_.ravel(), starts), shape)
+        parts = chunks(len(X), len(self.centers_))
+        return np.concatenate([self._activations(X[part], self.centers_) @ output.T for part in parts])
+
+    def predict(self, X: Array) -> Array:
+        best = self.evidence(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def _activations(self, X: Array, centers: Array) -> Array:
+        return np.asarray(np.exp(-self.gamma * squared_distances(X, centers)))
+
+    def _assign_centers(self, X: Array, y: Array, groups: Array, named: Array) -> Array:
+        """Each row's unit: one for each group, or one for several similar groups where a label has many."""
+        groups = renumber(groups)
+        means = group_means(X, groups)
+        label_of = np.empty(len(means), int)
+        label_of[groups] = y
+        center_of = np.arange(len(means))
+        for label, own in enumerate(members(label_of)):
+            if named[label] and len(own) > self.centers_per_label:
+                seeds, picks = kmeans_plusplus(means[own], self.centers_per_label, random_state=self.random_state)
+                center_of[own] = own[picks[nearest(means[own], seeds, 1)[:, 0]]]
+        return np.asarray(renumber(center_of)[groups])

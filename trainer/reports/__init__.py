@@ -1,0 +1,1 @@
+"""Telling users how good a model is, and how to make it better."""

@@ -1,0 +1,116 @@
+"""The figures and findings that training and evaluation both report."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from trainer.learning.arrays import Array, members
+
+FEW_PHOTOS = 3
+_MOST_LISTED = 100
+_CONFUSED_SHARE = 0.1
+
+
+class Rates(Struct, frozen=True):
+    """Shares from 0 to 1. Each is None if there were no photos to measure it on."""
+
+    top1: float | None
+    """Known things whose first candidate is right."""
+    named: float | None
+    misnamed: float | None
+    fooled: float | None
+    """Strangers that are given a label."""
+
+
+class Confusion(Struct, frozen=True):
+    """The share of a label's pictures, clean and noisy, whose first candidate is another."""
+
+    label: str
+    taken_for: str
+    share: float
+
+
+class Suspect(Struct, frozen=True):
+    """A photo that is confidently given another label than its own."""
+
+    image: str
+    label: str
+    looks_like: str
+
+
+class Skipped(Struct, frozen=True):
+    image: str
+    reason: str
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """How a model did on photos that it had not learned from, and what is amiss in those photos."""
+
+    photos: int
+    labels: int
+    clean: Rates | None = None
+    noisy: Rates | None = None
+    confusions: list[Confusion] = []
+    suspects: list[Suspect] = []
+    few_photos: list[str] = []
+    duplicates: list[list[str]] = []
+    skipped: list[Skipped] = []
+    unlabeled: int = 0
+    false_match_rate: float | None = None
+    """What training aimed for."""
+    closed_set: bool = False
+
+
+class Trials(NamedTuple):
+    """Answers for photos x views. The first view is clean; those from `first_noisy` on are spoiled."""
+
+    images: Sequence[str]
+    truth: Array
+    guesses: Array
+    accepted: Array
+    strangers_accepted: Array
+    first_noisy: int
+
+    def rates(self, views: slice) -> Rates:
+        right, accepted = self.guesses[:, views] == self.truth[:, None], self.accepted[:, views]
+        return Rates(*map(_share, (right, right & accepted, ~right & accepted, self.strangers_accepted[:, views])))
+
+    def clean(self) -> Rates:
+        return self.rates(slice(1))
+
+    def noisy(self) -> Rates:
+        return self.rates(slice(self.first_noisy, None))
+
+    def confusions(self, labels: Sequence[str]) -> list[Confusion]:
+        """The worst first. One photo's bad luck is no confusion."""
+        wrong = [(truth, guess) for truth, row in zip(self.truth, self.guesses, strict=True) for guess in row]
+        views = self.guesses.shape[1]
+        asked = Counter(self.truth)
+        found = [
+            Confusion(labels[truth], labels[guess], round(count / (asked[truth] * views), 3))
+            for (truth, guess), count in Counter(wrong).items()
+            if guess not in (truth, -1) and count >= max(_CONFUSED_SHARE * asked[truth], 0.75) * views
+        ]
+        return sorted(found, key=lambda confusion: -confusion.share)[:_MOST_LISTED]
+
+    def suspects(self, labels: Sequence[str]) -> list[Suspect]:
+        """Photos that get the same wrong label, above the threshold, when clean and in most other views."""
+        agree = self.accepted & (self.guesses == self.guesses[:, :1])
+        sure = (self.guesses[:, 0] != self.truth) & agree[:, 0] & (agree.mean(axis=1) > 0.5)
+        found = [
+            Suspect(self.images[i], labels[self.truth[i]], labels[self.guesses[i, 0]])
+            for i in np.flatnonzero(sure).tolist()
+        ]
+        return sorted(found, key=lambda suspect: suspect.image)[:_MOST_LISTED]
+
+
+def duplicates(images: Sequence[str], copies: Array) -> list[list[str]]:
+    """The groups of `copies` that have more than one photo."""
+    return [[images[photo] for photo in group] for group in members(copies) if len(group) > 1][:_MOST_LISTED]
+
+
+def _share(hits: Array) -> float | None:
+    return round(float(hits.mean()), 4) if hits.size else None

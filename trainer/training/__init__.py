@@ -1,0 +1,38 @@
+"""From a gallery to a model file.
+
+>>> report = train("gallery", "shop.falcn", Settings(preset="fast"))
+"""
+
+from os import PathLike
+from pathlib import Path
+
+from edge_agent.errors import FalcnError
+from trainer.encoding.presets import PRESETS, load_encoders
+from trainer.gallery.folder import read_gallery
+from trainer.progress import Progress, silent
+from trainer.reports.findings import Report
+from trainer.training.fitting import fit_model
+from trainer.training.material import gather
+from trainer.training.saving import check_target, save_model
+from trainer.training.settings import Settings
+
+__all__ = ["Settings", "train"]
+
+
+def train(
+    gallery: str | PathLike[str],
+    output: str | PathLike[str],
+    settings: Settings | None = None,
+    progress: Progress = silent,
+) -> Report:
+    """Train on a folder of photos and write the model. An earlier model at `output` stays until the new one works."""
+    settings = settings or Settings()
+    if settings.preset not in PRESETS:
+        raise FalcnError(f"no preset is named '{settings.preset}': choose from {', '.join(PRESETS)}")
+    check_target(Path(output))
+    listing = read_gallery(Path(gallery), settings.labels)
+    encoders = load_encoders(settings.encoders or PRESETS[settings.preset], settings.weights)
+    material = gather(Path(gallery), listing, encoders, settings, progress)
+    model = fit_model(material, settings, progress)
+    save_model(Path(output), encoders, material, model, progress)
+    return model.report

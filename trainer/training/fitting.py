@@ -1,0 +1,115 @@
+"""Fitting, calibrating and judging a model."""
+
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from edge_agent.index import IndexTable
+from edge_agent.modelfile.manifest import Scale
+from edge_agent.modelfile.tables import NO_LABEL
+from trainer.encoding.views import CLEAN_VIEWS
+from trainer.learning.arrays import Array, group_means, members, nearest, unit
+from trainer.learning.calibration import cosine_scale, label_scale
+from trainer.learning.falcn import FALCN
+from trainer.learning.indexing import NEIGHBORS, build_index, smooth
+from trainer.learning.lookalikes import find_lookalikes
+from trainer.learning.naming import Namer
+from trainer.learning.validation import Validation, cross_validate
+from trainer.progress import Progress, track
+from trainer.reports.findings import FEW_PHOTOS, Report, Trials, duplicates
+from trainer.training.material import Material
+from trainer.training.settings import Settings
+
+_TAUGHT_COSINE = 0.6
+"""A generic photo with a quarter of its crops this near to the gallery shows something taught there: a cat, say."""
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    namer: Namer
+    stored: Array
+    """Each photo's embedding in the index."""
+    clusters: FALCN
+    index: IndexTable
+    scale: Scale
+    report: Report
+
+
+def fit_model(material: Material, settings: Settings, progress: Progress) -> FittedModel:
+    gallery, seed = material.gallery, settings.seed
+    progress("Learning", 0, 2)
+    strangers = material.strangers
+    namer = Namer(gallery, strangers, seed)
+    if (taught := _taught(material, namer)).any():
+        strangers = strangers[~taught]
+        namer = Namer(gallery, strangers, seed)
+    progress("Learning", 1, 2)
+    photos = unit(namer.embeddings.mean(axis=1))
+    neighbors = nearest(photos, photos, NEIGHBORS)
+    stored = smooth(photos, gallery.labels, neighbors)
+    clusters, index = build_index(stored, namer.embeddings, seed)
+    lookalikes = find_lookalikes(gallery.features, gallery.labels, neighbors)
+    progress("Learning", 2, 2)
+
+    report = Report(
+        photos=len(gallery),
+        labels=len(material.labels),
+        unlabeled=int((gallery.labels == NO_LABEL).sum()),
+        few_photos=_with_few_photos(material, lookalikes.shots),
+        duplicates=duplicates([photo.name for photo in material.photos], lookalikes.copies),
+        skipped=material.skipped,
+        false_match_rate=settings.false_match_rate,
+        closed_set=settings.closed_set,
+    )
+    if not material.labels:
+        cosines = _nearest_cosines(namer.embed(strangers.features), stored)
+        scale = cosine_scale(np.split(cosines, [material.own_strangers]), settings.false_match_rate)
+        return FittedModel(namer, stored, clusters, index, scale, report)
+
+    validation = cross_validate(
+        gallery, lookalikes.shots, strangers, seed, lambda folds: track(folds, "Calibrating", len(folds), progress)
+    )
+    scale = label_scale(validation, material.own_strangers, settings.false_match_rate, settings.closed_set)
+    return FittedModel(
+        namer, stored, clusters, index, scale, _with_figures(report, material, validation, scale.threshold)
+    )
+
+
+def _taught(material: Material, namer: Namer) -> Array:
+    """Which generic strangers are no strangers to this gallery."""
+    strangers = material.strangers
+    cosines = _nearest_cosines(namer.embed(strangers.features[:, :1]), namer.embeddings[:, 0])[:, 0]
+    near_share = group_means((cosines > _TAUGHT_COSINE).astype(float), strangers.labels)
+    return np.asarray(material.may_be_taught & (near_share[strangers.labels] >= 0.25))
+
+
+def _nearest_cosines(embeddings: Array, stored: Array) -> Array:
+    rows = embeddings.reshape(-1, embeddings.shape[-1])
+    return np.asarray((rows * stored[nearest(rows, stored, 1)[:, 0]]).sum(axis=1).reshape(embeddings.shape[:2]))
+
+
+def _with_few_photos(material: Material, shots: Array) -> list[str]:
+    by_label = zip(material.labels, members(material.gallery.labels + 1)[1:], strict=True)
+    return [label.name for label, photos in by_label if len(set(shots[photos])) < FEW_PHOTOS]
+
+
+def _with_figures(report: Report, material: Material, validation: Validation, threshold: float) -> Report:
+    known, held_out = validation.known, validation.held_out
+    strangers = held_out if len(held_out.photos) and not report.closed_set else validation.strangers
+    trials = Trials(
+        [material.photos[photo].name for photo in known.photos],
+        material.gallery.labels[known.photos],
+        known.labels,
+        known.evidence >= threshold,
+        strangers.evidence >= threshold,
+        CLEAN_VIEWS,
+    )
+    names = [label.name for label in material.labels]
+    return msgspec.structs.replace(
+        report,
+        clean=trials.clean(),
+        noisy=trials.noisy(),
+        confusions=trials.confusions(names),
+        suspects=trials.suspects(names),
+    )

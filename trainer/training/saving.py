@@ -1,0 +1,64 @@
+"""Writing a fitted model, and proving that the file works."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from edge_agent.encoders import Encoder
+from edge_agent.errors import FalcnError
+from edge_agent.modelfile.archive import write_model
+from edge_agent.modelfile.manifest import FORMAT, EncoderEntry, Manifest
+from edge_agent.modelfile.tables import Packed, PhotoTable
+from edge_agent.pictures.files import read_picture
+from edge_agent.recognizer import Recognizer
+from edge_agent.storage import replacing
+from trainer.graphs.parts import head_graph, routing_graph
+from trainer.progress import Progress, track
+from trainer.training.fitting import FittedModel
+from trainer.training.material import Material
+
+_CHECKED_PHOTOS = 8
+
+
+def check_target(path: Path) -> None:
+    """Refuse, before the long work, an output that cannot be written or that holds something other than a model."""
+    if path.is_dir():
+        raise FalcnError(f"{path} is a folder: name the model file, such as {path / 'model.falcn'}")
+    if not path.parent.is_dir():
+        raise FalcnError(f"{path.parent}: no such folder for the model")
+    if not os.access(path.parent, os.W_OK):
+        raise FalcnError(f"{path.parent}: no permission to write the model there")
+    if path.suffix != ".falcn" and path.exists() and path.stat().st_size:
+        raise FalcnError(f"{path} exists and is not named as a model: choose a name that ends in .falcn")
+
+
+def save_model(
+    path: Path, encoders: Sequence[Encoder], material: Material, model: FittedModel, progress: Progress
+) -> None:
+    entries = [EncoderEntry(e.name, e.size, f"encoder-{i}" if e.graph else None) for i, e in enumerate(encoders)]
+    parts = {entry.part: e.graph for entry, e in zip(entries, encoders, strict=True) if entry.part and e.graph}
+    parts["routing"] = routing_graph(model.namer.projection, model.clusters)
+    if model.namer.head:
+        parts["head"] = head_graph(model.namer.head)
+    parts["index"] = msgspec.msgpack.encode(model.index)
+    photos = PhotoTable.of([photo.name for photo in material.photos], material.gallery.labels)
+    parts["photos"] = msgspec.msgpack.encode(photos)
+    parts["thumbnails"] = msgspec.msgpack.encode(Packed.of(material.thumbnails))
+    parts["report"] = msgspec.msgpack.encode(model.report)
+    with replacing(path) as draft:
+        with draft.open("wb") as file:
+            write_model(file, Manifest(FORMAT, entries, material.labels, model.scale, {}), parts)
+        _verify(Recognizer.load(draft), material, model, progress)
+
+
+def _verify(recognizer: Recognizer, material: Material, model: FittedModel, progress: Progress) -> None:
+    """Ask the file for some of its own photos. It must find one as near as the float model says that the photo is."""
+    checked = range(0, len(material.photos), -(-len(material.photos) // _CHECKED_PHOTOS))
+    for number in track(checked, "Checking the file", len(checked), progress):
+        photo = material.photos[number]
+        found = recognizer.recognize(read_picture(photo.path)).neighbors[0].similarity
+        expected = float(model.namer.embeddings[number, 0] @ model.stored[number])
+        if found < expected - 0.1:
+            raise FalcnError(f"the new model does not find its own photo {photo.name}, so it was not saved")

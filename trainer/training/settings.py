@@ -1,0 +1,28 @@
+"""What a user can choose about training."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge_agent.errors import FalcnError
+from trainer.encoding.presets import DEFAULT_PRESET
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The options of `falcn train`, under the same names. `encoders`, if any, replace the preset's."""
+
+    preset: str = DEFAULT_PRESET
+    encoders: Sequence[str] = ()
+    weights: Path | None = None
+    labels: str | Path | None = None
+    strangers: Path | None = None
+    false_match_rate: float = 0.05
+    closed_set: bool = False
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.false_match_rate <= 0.5:
+            raise FalcnError(f"the false-match rate must be above 0 and at most 50%, not {self.false_match_rate:.0%}")
+        if self.seed < 0:
+            raise FalcnError(f"the seed must be 0 or more, not {self.seed}")
