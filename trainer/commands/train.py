@@ -46,7 +46,7 @@ def share(text: str) -> float:
 def run(args: argparse.Namespace) -> None:
     from trainer.gallery.folder import as_text
     from trainer.progress import ProgressBars
-    from trainer.reports.summary import summary
+    from trainer.reports.summary import training_summary
     from trainer.training import Settings, train
 
     settings = Settings(
@@ -61,5 +61,5 @@ def run(args: argparse.Namespace) -> None:
     )
     with ProgressBars() as progress:
         report = train(args.gallery, args.output, settings, progress)
-    print(summary(report))
+    print(training_summary(report))
     print(f"Wrote {as_text(args.output)} ({args.output.stat().st_size / 1e6:.1f} MB).")

@@ -25,6 +25,11 @@ def views_for(photos: int) -> int:
     return int(np.clip(_VIEWS_IN_ALL // photos, CLEAN_VIEWS + 2, CLEAN_VIEWS + len(FAULTS)))
 
 
+def thumbnail(picture: Image) -> bytes:
+    """A small JPEG, with nothing of the photo's EXIF."""
+    return cv2.imencode(".jpg", fit_within(picture, THUMBNAIL_SIDE), [cv2.IMWRITE_JPEG_QUALITY, 65])[1].tobytes()
+
+
 class PhotoEncoder:
     """Encodes through the agent's own cleaning and runtime. A photo's views depend only on its content and the seed."""
 
@@ -54,7 +59,6 @@ class PhotoEncoder:
             return cached
         picture, rng = decode(), np.random.default_rng([self._seed, int(digest, 16)])
         features = np.array([self._features(view) for view in views(picture, count, rng)], np.float16)
-        thumbnail = cv2.imencode(".jpg", fit_within(picture, THUMBNAIL_SIDE), [cv2.IMWRITE_JPEG_QUALITY, 65])[1]
-        encoding = Encoding(features, thumbnail.tobytes())
+        encoding = Encoding(features, thumbnail(picture))
         self._cache.put(digest, encoding)
         return encoding

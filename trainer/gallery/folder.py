@@ -47,6 +47,11 @@ def read_gallery(folder: Path, labels: str | Path | None = None) -> Gallery:
     return Gallery([replace(photo, label=given[photo.name]) for photo in photos], details)
 
 
+def read_strangers(folder: Path) -> list[Photo]:
+    """Photos of things that must stay unknown. Their labels only say which show the same thing."""
+    return [replace(photo, name=f"strangers/{photo.name}") for photo in read_gallery(folder).photos]
+
+
 def as_text(path: str | Path) -> str:
     """A path that can be printed and stored, even if its bytes on disk are not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")

@@ -10,6 +10,7 @@ from msgspec import Struct
 from trainer.learning.arrays import Array, members
 
 FEW_PHOTOS = 3
+NO_GUESS = -1
 _MOST_LISTED = 100
 _CONFUSED_SHARE = 0.1
 
@@ -70,13 +71,15 @@ class Trials(NamedTuple):
     images: Sequence[str]
     truth: Array
     guesses: Array
-    accepted: Array
-    strangers_accepted: Array
+    scores: Array
+    stranger_scores: Array
+    threshold: float
     first_noisy: int
 
     def rates(self, views: slice) -> Rates:
-        right, accepted = self.guesses[:, views] == self.truth[:, None], self.accepted[:, views]
-        return Rates(*map(_share, (right, right & accepted, ~right & accepted, self.strangers_accepted[:, views])))
+        right, accepted = self.guesses[:, views] == self.truth[:, None], self.scores[:, views] >= self.threshold
+        fooled = self.stranger_scores[:, views] >= self.threshold
+        return Rates(*map(share, (right, right & accepted, ~right & accepted, fooled)))
 
     def clean(self) -> Rates:
         return self.rates(slice(1))
@@ -86,19 +89,19 @@ class Trials(NamedTuple):
 
     def confusions(self, labels: Sequence[str]) -> list[Confusion]:
         """The worst first. One photo's bad luck is no confusion."""
-        wrong = [(truth, guess) for truth, row in zip(self.truth, self.guesses, strict=True) for guess in row]
+        pairs = [(truth, guess) for truth, row in zip(self.truth, self.guesses, strict=True) for guess in row]
         views = self.guesses.shape[1]
         asked = Counter(self.truth)
         found = [
             Confusion(labels[truth], labels[guess], round(count / (asked[truth] * views), 3))
-            for (truth, guess), count in Counter(wrong).items()
-            if guess not in (truth, -1) and count >= max(_CONFUSED_SHARE * asked[truth], 0.75) * views
+            for (truth, guess), count in Counter(pairs).items()
+            if guess not in (truth, NO_GUESS) and count >= max(_CONFUSED_SHARE * asked[truth], 0.75) * views
         ]
         return sorted(found, key=lambda confusion: -confusion.share)[:_MOST_LISTED]
 
     def suspects(self, labels: Sequence[str]) -> list[Suspect]:
         """Photos that get the same wrong label, above the threshold, when clean and in most other views."""
-        agree = self.accepted & (self.guesses == self.guesses[:, :1])
+        agree = (self.scores >= self.threshold) & (self.guesses == self.guesses[:, :1])
         sure = (self.guesses[:, 0] != self.truth) & agree[:, 0] & (agree.mean(axis=1) > 0.5)
         found = [
             Suspect(self.images[i], labels[self.truth[i]], labels[self.guesses[i, 0]])
@@ -112,5 +115,5 @@ def duplicates(images: Sequence[str], copies: Array) -> list[list[str]]:
     return [[images[photo] for photo in group] for group in members(copies) if len(group) > 1][:_MOST_LISTED]
 
 
-def _share(hits: Array) -> float | None:
+def share(hits: Array) -> float | None:
     return round(float(hits.mean()), 4) if hits.size else None

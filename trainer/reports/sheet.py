@@ -6,27 +6,14 @@ import cv2
 import numpy as np
 
 from edge_agent.errors import FalcnError
-from edge_agent.modelfile.archive import open_model
-from edge_agent.modelfile.tables import Packed, PhotoTable
 from edge_agent.pictures import Image
 from edge_agent.pictures.files import decode_picture, read_picture
 from edge_agent.results import WHOLE_FRAME, Result
+from trainer.reports.thumbnails import Thumbnails
 
 MOST_ROWS, MOST_NEIGHBORS = 300, 20
 _SIDE, _CAPTION, _GAP = 160, 40, 8
 _INK, _KNOWN, _UNKNOWN = (40, 40, 40), (40, 140, 0), (30, 30, 200)
-
-
-class Thumbnails:
-    """A model's small copies of its gallery's photos, as JPEGs, by their paths."""
-
-    def __init__(self, model: Path) -> None:
-        with open_model(model) as file:
-            paths, self._jpegs = file.table("photos", PhotoTable).paths, file.table("thumbnails", Packed)
-        self._numbers = {paths[number].decode(): number for number in range(len(paths))}
-
-    def __getitem__(self, image: str) -> bytes:
-        return self._jpegs[self._numbers[image]]
 
 
 class Sheet:

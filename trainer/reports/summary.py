@@ -1,8 +1,9 @@
-"""A report as a few lines for the terminal."""
+"""Reports as a few lines of text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from edge_agent.console import printable
+from trainer.reports.evaluation import Evaluation
 from trainer.reports.findings import FEW_PHOTOS, Report
 
 MEANINGS = {
@@ -11,13 +12,40 @@ MEANINGS = {
     "misnamed": "named wrongly",
     "fooled": "strangers named",
 }
-_LISTED = 4
 _LOST_TO_CAUTION = 0.2
 """When the threshold costs more right answers than this, a closed set is worth offering."""
 
 
-def summary(report: Report) -> str:
-    return "\n".join(map(printable, [*_figures(report), *advice(report)]))
+def training_summary(report: Report) -> str:
+    photos = count(report.photos, "photo")
+    if not report.labels:
+        return _lines(
+            [f"{photos} and no labels: plain image search, which gives the nearest photos.", *_findings(report)]
+        )
+    heading = f"{photos}, {count(report.labels, 'label')}."
+    return _lines([heading, *_table(report, "Expected on new photos"), *_training_notes(report), *_findings(report)])
+
+
+def evaluation_summary(evaluation: Evaluation) -> str:
+    report = evaluation.report
+    heading = (
+        f"{count(report.photos, 'photo')}, {count(report.labels, 'label')}, {count(evaluation.strangers, 'stranger')}."
+    )
+    return _lines([heading, *_table(report, ""), *evaluation_notes(evaluation)])
+
+
+def evaluation_notes(evaluation: Evaluation) -> Iterator[str]:
+    if evaluation.report.photos:
+        worst = sorted((shares[-1], fault) for fault, shares in evaluation.by_fault.items())[:3]
+        faults = [f"{fault.replace('_', ' ')} {percent(share)}" for share, fault in worst]
+        yield f"First candidate right under the hardest faults: {first_of(faults)}."
+    if not evaluation.strangers:
+        yield "To measure false matches, add --strangers FOLDER."
+    if evaluation.in_gallery:
+        yield f"Left out, because the model was trained on them: {first_of(evaluation.in_gallery)}."
+    if evaluation.report.unlabeled:
+        yield f"Left out, for want of a label: {count(evaluation.report.unlabeled, 'photo')}."
+    yield from _findings(evaluation.report)
 
 
 def percent(share: float | None) -> str:
@@ -28,44 +56,45 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _figures(report: Report) -> Iterator[str]:
-    if not report.labels:
-        yield f"{count(report.photos, 'photo')} and no labels: plain image search, which gives the nearest photos."
-        return
-    yield f"{count(report.photos, 'photo')}, {count(report.labels, 'label')}."
+def first_of(items: Sequence[str], most: int = 4) -> str:
+    return "; ".join(items[:most]) + (f"; and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def _table(report: Report, title: str) -> Iterator[str]:
     rows = [
-        (meaning, getattr(report.clean, key, None), getattr(report.noisy, key, None))
-        for key, meaning in MEANINGS.items()
+        (text, getattr(report.clean, key, None), getattr(report.noisy, key, None)) for key, text in MEANINGS.items()
     ]
-    if rows := [row for row in rows if row[1] is not None]:
-        yield f"  {'On photos it had not seen':<26}{'clean':>7}{'noisy':>7}"
-        yield from (f"  {meaning:<26}{percent(clean):>7}{percent(noisy):>7}" for meaning, clean, noisy in rows)
-    if report.false_match_rate is not None:
-        strangers = "unrelated pictures" if report.closed_set else "strangers"
-        yield f"The threshold lets at most {100 * report.false_match_rate:g}% of {strangers} pass."
+    yield f"  {title:<24}{'clean':>7}{'noisy':>7}"
+    for text, clean, noisy in rows:
+        if clean is not None:
+            yield f"  {text:<24}{percent(clean):>7}{percent(noisy):>7}"
 
 
-def advice(report: Report) -> Iterator[str]:
-    """A sentence for each thing that the user could mend."""
-    clean, trained = report.clean, report.false_match_rate is not None
-    if clean and clean.top1 is None and trained:
+def _training_notes(report: Report) -> Iterator[str]:
+    strangers = "unrelated pictures" if report.closed_set else "strangers"
+    yield f"The threshold is set for at most {100 * (report.false_match_rate or 0):g}% of {strangers} to be named."
+    if not report.clean or report.clean.top1 is None:
         yield "Accuracy cannot be estimated: no label has two clearly different photos."
-    if clean and clean.top1 and clean.top1 - (clean.named or 0) > _LOST_TO_CAUTION and not report.closed_set:
+    elif report.clean.top1 - (report.clean.named or 0) > _LOST_TO_CAUTION and not report.closed_set:
         yield (
             "Labels look alike, so refusing look-alike strangers leaves many photos unknown. "
             "If everything that can appear is in the gallery, train with --closed-set."
         )
-    if report.labels and report.unlabeled:
+    if report.unlabeled:
         yield f"Without a label, so found only as neighbours: {count(report.unlabeled, 'photo')}."
+
+
+def _findings(report: Report) -> Iterator[str]:
+    """A sentence for each kind of thing that the user could mend."""
     findings = {
         "Confused": [f"{c.label} taken for {c.taken_for} ({percent(c.share)})" for c in report.confusions],
         f"Fewer than {FEW_PHOTOS} different photos": report.few_photos,
         "Duplicates": [" = ".join(group[:3]) for group in report.duplicates],
         "Perhaps mislabelled": [f"{suspect.image} looks like {suspect.looks_like}" for suspect in report.suspects],
     }
-    yield from (f"{title}: {_first_of(items)}." for title, items in findings.items() if items)
+    yield from (f"{title}: {first_of(items)}." for title, items in findings.items() if items)
     yield from (f"Skipped {skipped.image}: {skipped.reason}." for skipped in report.skipped)
 
 
-def _first_of(items: Sequence[str]) -> str:
-    return "; ".join(items[:_LISTED]) + (f"; and {len(items) - _LISTED} more" if len(items) > _LISTED else "")
+def _lines(lines: Iterable[str]) -> str:
+    return "\n".join(map(printable, lines))

@@ -101,8 +101,9 @@ def _with_figures(report: Report, material: Material, validation: Validation, th
         [material.photos[photo].name for photo in known.photos],
         material.gallery.labels[known.photos],
         known.labels,
-        known.evidence >= threshold,
-        strangers.evidence >= threshold,
+        known.evidence,
+        strangers.evidence,
+        threshold,
         CLEAN_VIEWS,
     )
     names = [label.name for label in material.labels]

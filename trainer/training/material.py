@@ -14,7 +14,7 @@ from edge_agent.modelfile.tables import NO_LABEL
 from edge_agent.pictures.files import find_pictures
 from trainer.encoding.photos import PhotoEncoder, views_for
 from trainer.encoding.strangers import generic_strangers
-from trainer.gallery.folder import OWN_FOLDER, Gallery, Photo, as_text, read_gallery
+from trainer.gallery.folder import OWN_FOLDER, Gallery, Photo, read_strangers
 from trainer.learning.arrays import Array, renumber
 from trainer.learning.naming import Examples
 from trainer.progress import Progress, track
@@ -87,8 +87,7 @@ def gather(
 def _own_strangers(gallery: Path, given: Path | None) -> list[Photo]:
     kept = gallery / OWN_FOLDER / "strangers"
     folders = [kept] if kept.is_dir() and any(find_pictures(kept)) else []
-    photos = [photo for folder in [*folders, *filter(None, [given])] for photo in read_gallery(folder).photos]
-    return [Photo(photo.path, as_text(f"strangers/{photo.name}"), photo.label) for photo in photos]
+    return [photo for folder in [*folders, *filter(None, [given])] for photo in read_strangers(folder)]
 
 
 def _encode(

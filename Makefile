@@ -1,0 +1,26 @@
+# Each target sets up what it needs, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint
+.PRECIOUS: .venv/has-%
+
+demo: .venv/has-trainer
+	@$(BIN)/falcn demo
+
+test: .venv/has-dev
+	$(BIN)/pytest $(PYTEST_FLAGS)
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/has-%: pyproject.toml | $(BIN)/pip
+	@echo "Installing falcn[$*] into .venv..."
+	@$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv

@@ -1,0 +1,40 @@
+"""Show what a model file holds, after checking every part of it.
+
+example:
+  falcn info shop.falcn
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import msgspec
+
+from edge_agent.console import printable
+
+_LABELS_LISTED = 30
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL.falcn")
+    parser.add_argument("--json", action="store_true", help="print everything as JSON, with all labels")
+
+
+def run(args: argparse.Namespace) -> None:
+    from trainer.reports.contents import read_contents
+    from trainer.reports.summary import first_of, training_summary
+
+    contents = read_contents(args.model)
+    if args.json:
+        sys.stdout.buffer.write(msgspec.json.encode(contents) + b"\n")
+        return
+    rows = {
+        "Model": f"{contents.id}, format {contents.format}",
+        "Encoders": ", ".join(contents.encoders),
+        "Index": f"{contents.photos:,} photos in {contents.clusters:,} clusters; a search scans {contents.probes}",
+        "Labels": first_of([f"{name} ({count})" for name, count in contents.labels.items()], _LABELS_LISTED) or "none",
+        "Parts": ", ".join(f"{name} {size / 1e3:,.0f} kB" for name, size in contents.parts.items()),
+    }
+    for title, text in rows.items():
+        print(printable(f"{title:<10}{text}"))
+    print(f"\nTrained on {training_summary(contents.report)}")
