@@ -20,8 +20,8 @@ class MotionDetector:
     def __init__(self) -> None:
         self._reference: NDArray[np.float32] | None = None
         self._previous: NDArray[np.float32] | None = None
-        self._noise = 0.0
-        """The median difference between one frame's cells and the next's."""
+        self._noise = _MOST_NOISE
+        """The median difference between one frame's cells and the next's. It starts high, and is soon learnt."""
 
     def changed(self, image: Image) -> bool:
         samples = cv2.resize(image, (_CELLS[0] * _SAMPLES, _CELLS[1] * _SAMPLES), interpolation=cv2.INTER_NEAREST)

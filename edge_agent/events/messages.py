@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from edge_agent.results import Box, Candidate, Neighbor, Thing
+from edge_agent.results import Box, Result
 
 EventType = Literal["new", "update", "end"]
 
@@ -15,7 +15,7 @@ def timestamp() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-class Event(Struct, frozen=True, kw_only=True):
+class Event(Result, frozen=True, kw_only=True):
     """A step in one appearance. The outbox fills in `epoch` and `seq`."""
 
     schema: int = 1
@@ -30,13 +30,6 @@ class Event(Struct, frozen=True, kw_only=True):
     zone: str | None = None
     image: str | None = None
     position: float | None = None
-    label: str | None
-    score: float
-    cluster: int
-    candidates: list[Candidate]
-    neighbors: list[Neighbor]
-    objects: list[Thing]
-    details: dict[str, str] = {}
 
 
 class InView(Struct, frozen=True):

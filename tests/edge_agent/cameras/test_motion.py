@@ -21,7 +21,7 @@ CAMERAS = {
 def test_noise_is_no_change_and_a_small_thing_is(camera):
     rng, detector = np.random.default_rng(0), MotionDetector()
     changes = [detector.changed(camera(SCENE, rng)) for _ in range(70)]
-    assert not any(changes[30:])
+    assert not any(changes)
     visited = SCENE.copy()
     visited[100:125, 150:175] = (20, 200, 230)
     assert detector.changed(camera(visited, rng))
