@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections import deque
 from functools import partial
 
 from edge_agent.delivery.outbox import Outbox
@@ -31,8 +30,6 @@ class Courier:
         self._next = 0
         self._unanswered: set[int] = set()
         self._retry_at: float | None = None
-        self._acknowledged: deque[tuple[int, float]] = deque()
-        """The outbox's `delivered` mark, and the link's uptime when it got there."""
         link.on_connect(self._start_over)
 
     def post(self, events: list[Event]) -> None:
@@ -44,10 +41,7 @@ class Courier:
     def tend(self) -> None:
         """Call this now and then. It forgets what has safely arrived, and tries again what has failed."""
         with self._lock:
-            safe = 0
-            while self._acknowledged and self._acknowledged[0][1] + self._resend_seconds <= self._link.uptime:
-                safe = self._acknowledged.popleft()[0]
-            self._outbox.forget(before=safe)
+            self._outbox.settle(self._link.uptime, self._resend_seconds)
             if self._retry_at is not None and time.monotonic() >= self._retry_at:
                 self._rewind(self._outbox.delivered)
 
@@ -88,6 +82,6 @@ class Courier:
             self._unanswered.discard(position)
             delivered = min(self._unanswered, default=self._next)
             if delivered > self._outbox.delivered:
-                self._outbox.delivered, self.refusal = delivered, None
-                self._acknowledged.append((delivered, self._link.uptime))
+                self._outbox.acknowledge(delivered, self._link.uptime)
+                self.refusal = None
             self._send()

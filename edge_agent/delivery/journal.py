@@ -46,6 +46,8 @@ class Ledger(msgspec.Struct, frozen=True):
     dropped: int = 0
     unfinished: dict[str, Event] = {}
     """The latest event of each appearance that has not ended, by its id."""
+    receipts: list[tuple[int, int]] = []
+    """Each says that the broker has been up for so many seconds since it acknowledged all but so many letters."""
 
 
 class Journal:

@@ -1,6 +1,7 @@
 """The events that have not safely arrived yet."""
 
 import logging
+import math
 import secrets
 import sqlite3
 import time
@@ -39,6 +40,9 @@ class Outbox:
         self._saved_epoch: str | None = None
         self._unsaved: dict[int, Letter] = {}
         self._removed: list[Letter] = []
+        self._uptime = 0
+        self._receipts: dict[int, int] = {}
+        """`delivered` as it was at each second of the broker's uptime. Those of earlier runs are negative."""
         self._retry_at = 0.0
         self._overflowing = False
         self._open()
@@ -79,6 +83,17 @@ class Outbox:
             log.warning("the outbox is full (%d events): dropping the oldest", self.limit)
         self._overflowing = lost > 0
 
+    def acknowledge(self, before: int, uptime: float) -> None:
+        """Note that the broker has the letters before a position. The disk hears of it with the next write."""
+        self._uptime = math.ceil(uptime)
+        self.delivered = self._receipts[self._uptime] = before
+
+    def settle(self, uptime: float, seconds: float) -> None:
+        """Forget the letters that the broker acknowledged so many seconds of its uptime ago."""
+        self._uptime = math.ceil(uptime)
+        old = [second for second in self._receipts if second + seconds <= uptime]
+        self.forget(before=max([self._receipts.pop(second) for second in old], default=0))
+
     def forget(self, before: int) -> None:
         """Remove the letters before a position, and bring the disk up to date if it is behind."""
         self._remove(before)
@@ -105,6 +120,8 @@ class Outbox:
         unfinished = list(stored.unfinished.values()) if stored else []
         if stored and self.end == 0:
             self._ledger, self._saved_epoch = stored, stored.epoch
+            self._receipts = {-age: len(letters) - behind for age, behind in stored.receipts}
+            self.delivered = max([0, *self._receipts.values()])
         self._append(letters)
         self.add([replace(event, type="end", time=timestamp()) for event in unfinished])
 
@@ -123,8 +140,10 @@ class Outbox:
     def _save(self, ledger: Ledger, letters: list[Letter]) -> bool:
         if not self._opened or time.monotonic() < self._retry_at:
             return False
+        end = self.end + len(letters)
+        receipts = [(self._uptime - second, end - position) for second, position in self._receipts.items()]
         try:
-            self._journal.write(ledger, [*self._unsaved.values(), *letters], self._removed)
+            self._journal.write(replace(ledger, receipts=receipts), [*self._unsaved.values(), *letters], self._removed)
         except (OSError, sqlite3.Error, FalcnError) as error:
             self._note_failure(error)
             return False

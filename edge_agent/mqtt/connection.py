@@ -10,6 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -36,7 +37,7 @@ class _ProtocolRefusedError(BrokerError):
 
 
 class Connection:
-    """Any thread may publish and subscribe. One thread calls `poll`, which is where callbacks run."""
+    """Any thread may publish and subscribe. One thread calls `poll`, and then the callbacks that it returns."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -79,8 +80,8 @@ class Connection:
         """Whether the broker has answered all that was sent."""
         return not self._awaited and not self._queue
 
-    def poll(self, seconds: float) -> tuple[int, list[Message]]:
-        """Do the network's work. Returns the number of answers and the messages. Raises once the connection is lost."""
+    def poll(self, seconds: float) -> tuple[list[Callable[[], None]], list[Message]]:
+        """Do the network's work. Returns the callbacks that are due and the messages, or raises if it is lost."""
         outcome = self._client.loop(seconds)
         answers, self._answers = self._answers, []
         messages, self._messages = self._messages, []
@@ -92,15 +93,15 @@ class Connection:
             time.monotonic() - self._owed_since > _LONGEST_WAIT_SECONDS
         ):  # it answers pings, or paho would have noticed
             raise BrokerError("it has stopped acknowledging messages")
-        for mid, reason in answers:
-            with self._lock:
+        due: list[Callable[[], None]] = []
+        with self._lock:
+            for mid, reason in answers:
                 topic, on_answer = self._awaited.pop(mid)
+                due.append(partial(on_answer, str(reason).lower() if reason.is_failure else None))
                 if not reason.is_failure:
                     self._allowed.add(topic)
-            on_answer(str(reason).lower() if reason.is_failure else None)
-        with self._lock:
             self._send_queue()
-        return len(answers), [Message(message.topic, bytes(message.payload), message.retain) for message in messages]
+        return due, [Message(message.topic, bytes(message.payload), message.retain) for message in messages]
 
     def close(self, *, goodbye: bool) -> None:
         """Without a goodbye, the broker publishes the will."""

@@ -136,6 +136,8 @@ class Link:
                 if answers:
                     now = time.monotonic()
                     self.uptime, heard_at = self.uptime + now - heard_at, now
+                for answer in answers:
+                    answer()
                 for message in messages:
                     self._dispatch(message)
             self._parted.set()

@@ -99,7 +99,8 @@ def _broker(config: Config) -> str:
             connection.publish(f"{topics.base}/reply/doctor", b"", answers.append)
             deadline = time.monotonic() + TIMEOUT_SECONDS
             while not answers and time.monotonic() < deadline:
-                connection.poll(0.1)
+                for answer in connection.poll(0.1)[0]:
+                    answer()
         finally:
             connection.close(goodbye=True)
     except FalcnError as error:

@@ -62,10 +62,23 @@ def test_an_appearance_left_open_gets_its_end_once(tmp_path):
 def test_a_full_outbox_drops_the_oldest_and_counts_only_the_undelivered(tmp_path):
     outbox = Outbox(tmp_path, 3)
     outbox.add([event(), event()])
-    outbox.delivered = 1
+    outbox.acknowledge(1, uptime=0)
     outbox.add([event()] * 4)
     outbox = reopened(outbox, tmp_path)
     assert (contents(outbox, "seq"), outbox.depth, outbox.dropped) == ([4, 5, 6], 3, 2)
+
+
+def test_the_time_since_an_acknowledgement_adds_up_across_restarts(tmp_path):
+    outbox = Outbox(tmp_path, 10)
+    outbox.add([event(), event()])
+    outbox.acknowledge(1, uptime=5)
+    outbox.settle(uptime=25, seconds=30)
+    outbox.add([event()])
+    outbox = reopened(outbox, tmp_path)
+    outbox.settle(uptime=9, seconds=30)
+    assert (contents(outbox, "seq"), outbox.depth) == ([1, 2, 3], 2)
+    outbox.settle(uptime=10, seconds=30)
+    assert contents(outbox, "seq") == [2, 3]
 
 
 def test_a_full_disk_loses_nothing_and_is_caught_up(tmp_path):
