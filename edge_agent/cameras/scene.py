@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from edge_agent.cameras.frames import Frame
 from edge_agent.cameras.motion import MotionDetector
 from edge_agent.cameras.settings import CameraSettings
+from edge_agent.cameras.stacking import Stack
 from edge_agent.events.tracker import Change, Tracker, single_picture
 from edge_agent.pictures import Image
 from edge_agent.recognizer import Recognizer
@@ -51,23 +52,25 @@ class _View:
         self.tracker = Tracker(camera.threshold, camera.leave, camera.grace, camera.unknown)
         self.looks = 0
         self._box, self._camera = box, camera
-        self._motion = MotionDetector()
+        self._motion, self._stack = MotionDetector(), Stack()
         self._model_id: str | None = None
         self._awake_until, self._frames_owed = 0.0, 0
         self._looked_at = 0.0
 
     def see(self, frame: Frame, recognizer: Recognizer) -> list[Change]:
+        image = crop(frame.image, self._box)
         if frame.name is not None:
-            result = self._look(frame, recognizer, self._camera.threshold)
+            result = self._look(image, recognizer, self._camera.threshold)
             return single_picture(result, report_unknown=self._camera.unknown)
-        moving = self._motion.changed(crop(frame.image, self._box))
+        moving = self._motion.changed(image)
         if moving or recognizer.model_id != self._model_id:
             self._model_id = recognizer.model_id
             self._wake(frame.time)
         awake = frame.time < self._awake_until or self._frames_owed > 0
         if not awake and frame.time < self._looked_at + _REFRESH_SECONDS:
             return self.tracker.observe(frame.time, None)
-        result = self._look(frame, recognizer, self._camera.leave)
+        result = self._look(self._stack.add(image, moving=moving), recognizer, self._camera.leave)
+        self._looked_at = frame.time
         self._frames_owed -= 1
         if not awake and self._is_surprising(result):
             self._wake(frame.time)
@@ -80,10 +83,9 @@ class _View:
     def _wake(self, time: float) -> None:
         self._awake_until, self._frames_owed = time + _SETTLE_SECONDS, _SETTLE_FRAMES
 
-    def _look(self, frame: Frame, recognizer: Recognizer, threshold: float) -> Result:
+    def _look(self, image: Image, recognizer: Recognizer, threshold: float) -> Result:
         self.looks += 1
-        self._looked_at = frame.time
-        return recognize_zone(recognizer, frame.image, self._box, threshold)
+        return placed(recognizer.recognize(image, threshold=threshold), self._box)
 
     def _is_surprising(self, result: Result) -> bool:
         believed = {change.result.label for change in self.tracker.in_view()}
@@ -101,9 +103,8 @@ def crop(image: Image, box: Box) -> Image:
     return image[top : max(round(box[3] * height), top + 1), left : max(round(box[2] * width), left + 1)]
 
 
-def recognize_zone(recognizer: Recognizer, image: Image, zone: Box, threshold: float) -> Result:
-    """The answer for one zone, with boxes in fractions of the whole frame."""
-    result = recognizer.recognize(crop(image, zone), threshold=threshold)
+def placed(result: Result, zone: Box) -> Result:
+    """A zone's result, with its boxes in fractions of the whole frame."""
     return replace(result, objects=[replace(thing, box=_within(zone, thing.box)) for thing in result.objects])
 
 

@@ -57,11 +57,15 @@ def _save(
     import cv2
 
     from edge_agent.cameras.glimpse import glimpse
-    from edge_agent.cameras.scene import recognize_zone, zones_of
+    from edge_agent.cameras.scene import crop, placed, zones_of
     from edge_agent.cameras.snapshots import annotate, best_guesses
 
     image, zones = glimpse(camera, link).image, zones_of(camera)
-    results = {name: recognize_zone(recognizer, image, zones[name], camera.threshold) for name in zones if recognizer}
+    results = {
+        name: placed(recognizer.recognize(crop(image, zone), threshold=camera.threshold), zone)
+        for name, zone in zones.items()
+        if recognizer
+    }
     picture = annotate(image, zones, results) if (results or camera.zones) and not plain else image
     path.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
     print(printable(f"{path}: {image.shape[1]}x{image.shape[0]}"))
