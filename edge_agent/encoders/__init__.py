@@ -8,7 +8,7 @@ import numpy as np
 from edge_agent.encoders import classic
 from edge_agent.pictures import Image
 from edge_agent.pictures.cleaning import clean
-from edge_agent.runtime import Graph, Vectors
+from edge_agent.runtime import Vectors, load_network
 
 
 class Encoder(NamedTuple):
@@ -34,5 +34,5 @@ class Features:
 def _prepare(encoder: Encoder, threads: int) -> Callable[[Image], Vectors]:
     if encoder.graph is None:
         return classic.encode
-    network = Graph(encoder.graph, threads)
+    network = load_network(encoder.graph, encoder.size, threads)
     return lambda picture: network(picture=picture[None])[0][0]
