@@ -7,8 +7,10 @@ example:
 """
 
 import argparse
+import sys
 from pathlib import Path
 
+from edge_agent.console import printable
 from trainer.encoding.presets import DEFAULT_PRESET, PRESETS
 
 
@@ -47,6 +49,7 @@ def run(args: argparse.Namespace) -> None:
     from trainer.gallery.folder import as_text
     from trainer.progress import ProgressBars
     from trainer.reports.summary import training_summary
+    from trainer.teaching.losses import lost_labels
     from trainer.training import Settings, train
 
     settings = Settings(
@@ -59,6 +62,9 @@ def run(args: argparse.Namespace) -> None:
         closed_set=args.closed_set,
         seed=args.seed,
     )
+    if lost := lost_labels(args.output, args.gallery, args.labels):
+        warning = f"{as_text(args.output)} will lose labels of which the gallery has no photos: {', '.join(lost)}"
+        print(printable(f"{warning}. Ctrl-C now keeps it as it is."), file=sys.stderr)
     with ProgressBars() as progress:
         report = train(args.gallery, args.output, settings, progress)
     print(training_summary(report))

@@ -14,6 +14,7 @@ from edge_agent.modelfile.tables import Packed, PhotoTable
 from edge_agent.pictures.files import read_picture
 from edge_agent.recognizer import Recognizer
 from edge_agent.storage import replacing
+from edge_agent.updates.exam import with_exam
 from trainer.graphs.parts import head_graph, routing_graph
 from trainer.progress import Progress, track
 from trainer.training.fitting import FittedModel
@@ -47,9 +48,10 @@ def save_model(
     parts["photos"] = msgspec.msgpack.encode(photos)
     parts["thumbnails"] = msgspec.msgpack.encode(Packed.of(material.thumbnails))
     parts["report"] = msgspec.msgpack.encode(model.report)
+    manifest = Manifest(FORMAT, entries, material.labels, model.scale, {})
     with replacing(path) as draft:
         with draft.open("wb") as file:
-            write_model(file, Manifest(FORMAT, entries, material.labels, model.scale, {}), parts)
+            write_model(file, manifest, with_exam(manifest, parts))
         _verify(Recognizer.load(draft), material, model, progress)
 
 

@@ -1,0 +1,1 @@
+"""Signed commands from a workstation: new models, rollback, key rotation and collecting pictures."""

@@ -1,0 +1,157 @@
+"""What a workstation and a device say to each other, as MessagePack. docs/security.md explains the exchange.
+
+Every command can be repeated without harm, so after any break the workstation simply starts again.
+"""
+
+import hashlib
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from edge_agent.errors import FalcnError
+from edge_agent.modelfile.manifest import Checksum
+
+PROTOCOL = 1
+MAX_MESSAGE_BYTES = 128 << 10
+MAX_CHUNKS_AT_ONCE = 500
+MAX_KEPT_PICTURES = 10_000
+CHECK_SECONDS = 900
+"""The longest that a device may take to check a model. TensorRT needs minutes to build an engine."""
+
+ModelId = Annotated[str, Meta(pattern=r"^[0-9a-f]{12}\Z")]
+Count = Annotated[int, Meta(ge=0)]
+PublicKey = Annotated[bytes, Meta(min_length=32, max_length=32)]
+
+
+class RefusedError(FalcnError):
+    """A device will not do what was asked."""
+
+
+class StaleError(RefusedError):
+    """The command is not the next of a conversation that is still open."""
+
+
+class Chunk(Struct, frozen=True, array_like=True):
+    """A stretch of a model file."""
+
+    offset: Count
+    size: Annotated[int, Meta(ge=1, le=MAX_MESSAGE_BYTES)]
+    digest: bytes
+
+
+class Hello(Struct, frozen=True, tag=True):
+    """Asks for a ticket. It changes nothing, so it needs none."""
+
+
+class Offer(Struct, frozen=True, tag=True):
+    """Announces a model file."""
+
+    model: ModelId
+    format: int
+    size: Count
+    sha256: Checksum
+
+
+class Place(Struct, frozen=True, tag=True):
+    """Has the device fill in the chunks that it has already, and name the others."""
+
+    model: ModelId
+    chunks: Annotated[list[Chunk], Meta(max_length=MAX_CHUNKS_AT_ONCE)]
+
+
+class Write(Struct, frozen=True, tag=True):
+    model: ModelId
+    offset: Count
+    data: bytes
+
+
+class Install(Struct, frozen=True, tag=True):
+    """Has the device check the offered model and switch to it."""
+
+    model: ModelId
+
+
+class Rollback(Struct, frozen=True, tag=True):
+    """Does nothing unless the device runs the model to be left."""
+
+    leave: str | None
+
+
+class Rotate(Struct, frozen=True, tag=True):
+    """Puts another key in the place of the one that signs this."""
+
+    successor: PublicKey
+
+
+class Collect(Struct, frozen=True, tag=True):
+    """Asks for the next picture. `received` names one that is safely stored, and `shoot` takes fresh frames first."""
+
+    received: str | None = None
+    shoot: bool = False
+
+
+Command = Hello | Offer | Place | Write | Install | Rollback | Rotate | Collect
+
+
+class Request(Struct, frozen=True):
+    """What a signature covers. `number` rises with each request on a ticket, and a `Hello` has a random one."""
+
+    device: str
+    ticket: bytes
+    number: Count
+    command: Command
+
+
+class Envelope(Struct, frozen=True):
+    """The payload on `command/request`."""
+
+    protocol: int
+    key: PublicKey
+    request: bytes
+    signature: bytes
+
+
+class Setback(Struct, frozen=True):
+    """A pushed model that the device gave up by itself."""
+
+    model: str
+    reason: str
+
+
+class Picture(Struct, frozen=True):
+    """What a camera, or one zone of it, saw. `guess` is the model's first candidate."""
+
+    name: str
+    kind: Literal["fresh", "unknown", "doubtful"]
+    time: str
+    camera: str
+    zone: str | None
+    jpeg: bytes
+    guess: str | None = None
+    score: float | None = None
+    version: int = 1
+
+
+class Reply(Struct, frozen=True, omit_defaults=True):
+    """The payload on `reply/answer`. `to` is the digest of the message that it answers."""
+
+    to: bytes = b""
+    model: str | None = None
+    """What the device runs, now that it has dealt with the request."""
+    crashes: int = 0
+    """How often the agent has crashed with that model on trial."""
+    setback: Setback | None = None
+    refusal: str | None = None
+    stale: bool = False
+    ticket: bytes = b""
+    missing: list[int] = []
+    picture: Picture | None = None
+
+
+def signed_bytes(request: bytes) -> bytes:
+    """The prefix keeps a signature that the key made for another purpose from counting here."""
+    return b"falcn request %d\0" % PROTOCOL + request
+
+
+def digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()[:16]

@@ -1,0 +1,1 @@
+"""Changing a trained model's labels in place."""
