@@ -49,21 +49,21 @@ def _snapshots(url: Url, camera: CameraSettings) -> Frames:
 
 @contextmanager
 def _fetch(url: Url, timeout: float) -> Iterator[HTTPResponse]:
-    passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
-    if url.username:
-        passwords.add_password(None, str(url), url.username, url.password or "")
     opener = urllib.request.OpenerDirector()  # not the stock one, which would hand the URL to a proxy
     for handler in (
         urllib.request.HTTPHandler(),
         urllib.request.HTTPSHandler(),
-        urllib.request.HTTPDigestAuthHandler(passwords),
-        urllib.request.HTTPBasicAuthHandler(passwords),
         urllib.request.HTTPRedirectHandler(),
         urllib.request.HTTPErrorProcessor(),
         urllib.request.HTTPDefaultErrorHandler(),
         urllib.request.UnknownHandler(),
     ):
         opener.add_handler(handler)
+    if url.username:
+        passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
+        passwords.add_password(None, str(url), url.username, url.password or "")
+        opener.add_handler(urllib.request.HTTPDigestAuthHandler(passwords))
+        opener.add_handler(urllib.request.HTTPBasicAuthHandler(passwords))
     # The libraries' own messages can quote the URL.
     try:
         with opener.open(str(url) + quote(url.target, safe="%/?&=:;,+$!*'()[]"), timeout=timeout) as response:

@@ -5,6 +5,7 @@ import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
+from hashlib import md5
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
@@ -42,9 +43,9 @@ def write_clip(path, shots, fps=10, size=(320, 240), sigma=8):
 class WebCamera(ThreadingHTTPServer):
     """Serves `picture` at /stream and /snapshot. While `stalled`, it holds connections open and sends nothing."""
 
-    def __init__(self, picture, login=None, port=0):
+    def __init__(self, picture, login=None, port=0, digest=False):
         super().__init__(("127.0.0.1", port), _Handler)
-        self.picture, self.login = picture, login
+        self.picture, self.login, self.digest = picture, login, digest
         self.sigma, self.stalled, self.closed, self.start_seconds = 8, False, False, 0
         self.url = f"http://127.0.0.1:{self.server_port}"
         self._rng = np.random.default_rng(0)
@@ -69,8 +70,9 @@ class _Handler(BaseHTTPRequestHandler):
         camera = self.server
         time.sleep(camera.start_seconds)
         with suppress(OSError):
-            if camera.login and self.headers["Authorization"] != f"Basic {base64.b64encode(camera.login).decode()}":
-                self._begin(401, "WWW-Authenticate", 'Basic realm="camera"')
+            if camera.login and self._proof() not in self.headers.get("Authorization", ""):
+                challenge = 'Digest realm="camera", nonce="1"' if camera.digest else 'Basic realm="camera"'
+                self._begin(401, "WWW-Authenticate", challenge)
             elif self.path.startswith("/snapshot"):
                 self._begin(200, "Content-Type", "image/jpeg")
                 self.wfile.write(camera.shoot())
@@ -81,6 +83,12 @@ class _Handler(BaseHTTPRequestHandler):
                     time.sleep(0.05)
             else:
                 self._begin(200 if self.path == "/" else 404, "Content-Type", "text/html")
+
+    def _proof(self):
+        if not self.server.digest:
+            return base64.b64encode(self.server.login).decode()
+        secret, request = self.server.login.replace(b":", b":camera:"), f"GET:{self.path}".encode()
+        return md5(f"{md5(secret).hexdigest()}:1:{md5(request).hexdigest()}".encode()).hexdigest()
 
     def _begin(self, status, *header):
         self.send_response(status)

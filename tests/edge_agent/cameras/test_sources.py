@@ -77,12 +77,15 @@ def test_pictures_arrive_on_a_topic_but_a_retained_one_is_old(broker, subscriber
         assert next_frame(frames).name == "esp/door"
 
 
-def test_a_web_camera_takes_a_password():
+@pytest.mark.parametrize("digest", [False, True])
+def test_a_web_camera_takes_a_password(digest):
     with (
-        WebCamera(PICTURE, login=b"admin:p@ss") as camera,
+        WebCamera(PICTURE, login=b"admin:p@ss", digest=digest) as camera,
         opened(camera.url.replace("//", "//admin:p%40ss@") + "/stream") as frames,
     ):
         assert next_frame(frames).image.shape == PICTURE.shape
+        with pytest.raises(CameraError, match="check the user and the password"):
+            glimpse(CameraSettings(f"{camera.url}/stream"), None)
 
 
 @pytest.mark.parametrize(

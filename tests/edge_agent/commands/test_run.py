@@ -100,7 +100,7 @@ def test_a_full_outbox_reports_what_it_dropped(tmp_path, model, sights):
             wait_until(lambda: "dropping the oldest" in agent.log)
             broker.start()
             wait_until(lambda: [event["seq"] for event in subscriber.events()] == [3, 4, 5, 6])
-            assert subscriber.latest("falcn/shop/status")["outbox"]["dropped"] == 2
+            wait_until(lambda: subscriber.latest("falcn/shop/status")["outbox"]["dropped"] == 2)
 
 
 def test_one_camera_fails_and_recovers_while_another_goes_on(tmp_path, broker, subscriber, model, sights):
