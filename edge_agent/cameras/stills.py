@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -49,7 +50,7 @@ class _Bookmark(msgspec.Struct, frozen=True, order=True):
 class WatchedFolder:
     """Each picture that appears or changes in a folder, once it has stopped growing.
 
-    The `bookmark` file holds the last one handled, so a restart takes those that came meanwhile and repeats none.
+    The `bookmark` file holds the last one handled, so a restart takes those that came meanwhile.
     """
 
     def __init__(self, folder: Path, bookmark: Path | None) -> None:
@@ -66,7 +67,8 @@ class WatchedFolder:
                 last = self._read_bookmark()
                 self._handled = {mark for mark in present if mark <= last}
             self._handled &= present
-            for mark in sorted((present & previous) - self._handled):
+            # Strictly in order, or the bookmark could pass a file that has not been handled.
+            for mark in takewhile(previous.__contains__, sorted(present - self._handled)):
                 self._handled.add(mark)
                 yield from file_frames([Path(os.fsdecode(mark.path))])
                 self._write_bookmark(mark)
