@@ -26,14 +26,15 @@ def clean(frame: Image, size: int) -> Image:
 
 def shrink(frame: Image, size: int) -> Image:
     """Resize to a square. Impulses go first, because averaging would smear them into their neighbours."""
-    double = (2 * size, 2 * size)
+    height, width = frame.shape[:2]
     if has_impulses(frame):
-        height, width = frame.shape[:2]
         frame = remove_impulses(_resize(frame, (min(width, 2 * size), min(height, 2 * size)), cv2.INTER_NEAREST))
     if max(frame.shape[:2]) <= size:
         return _resize(frame, (size, size), cv2.INTER_LINEAR)
-    # Halving is the one area filter that is fast, and after a bilinear step it averages 16 pixels.
-    return _resize(_resize(frame, double, cv2.INTER_LINEAR), (size, size), cv2.INTER_AREA)
+    # Halving is the one area filter that is fast. With a bilinear step it averages 16 pixels, in either order.
+    if min(frame.shape[:2]) >= 3 * size:
+        return _resize(_halve(frame[:: height // (2 * size)]), (size, size), cv2.INTER_LINEAR)
+    return _halve(_resize(frame, (2 * size, 2 * size), cv2.INTER_LINEAR))
 
 
 def has_impulses(frame: Image) -> bool:
@@ -74,6 +75,11 @@ def restore_exposure(image: Image) -> Image:
 
 def _median(image: Image) -> Image:
     return np.asarray(cv2.medianBlur(image, 3))
+
+
+def _halve(image: Image) -> Image:
+    height, width = image.shape[0] // 2, image.shape[1] // 2
+    return _resize(image[: 2 * height, : 2 * width], (width, height), cv2.INTER_AREA)
 
 
 def _resize(image: Image, size: tuple[int, int], interpolation: int) -> Image:

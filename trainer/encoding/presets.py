@@ -28,6 +28,7 @@ def _load(choice: str, weights: Path | None) -> "Encoder":
     from trainer.encoding import cards
     from trainer.graphs.networks import build_network
     from trainer.graphs.quantizing import quantize
+    from trainer.graphs.tuning import tune
 
     if choice == classic.NAME:
         return Encoder(classic.NAME, classic.SIZE)
@@ -41,4 +42,4 @@ def _load(choice: str, weights: Path | None) -> "Encoder":
     card = cards.read_card(name)
     size = int(side or card.size)
     network = build_network(cards.read_graph(name), cards.fetch_weights(card, weights), card, size)
-    return Encoder(name, size, quantize(network))
+    return Encoder(name, size, quantize(tune(network)))

@@ -1,6 +1,6 @@
 """Storing a graph's weights as int8. The runtime turns them back into floats as it loads, so speed is unchanged.
 
-Activations stay float: MobileNetV3 does not stand their quantization, and gains little speed from it.
+Feature maps stay float: MobileNetV3 does not stand their quantization, and gains little speed from it.
 """
 
 from collections.abc import Container
@@ -9,10 +9,18 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from trainer.learning.arrays import Array
+
 OPSET, IR_VERSION = 17, 8
 """The newest that onnxruntime reads on Python 3.10."""
 _SMALLEST = 1024
 """Smaller tensors save next to nothing, and the first layers, which suffer most, are among them."""
+
+
+def to_int8(weights: Array) -> tuple[Array, Array]:
+    """Codes, and for each row the scale that turns them back."""
+    scale = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True) / 127
+    return np.rint(weights / np.where(scale > 0, scale, 1)).astype(np.int8), scale
 
 
 def quantize(model: onnx.ModelProto, exact: Container[str] = ()) -> bytes:
@@ -22,8 +30,7 @@ def quantize(model: onnx.ModelProto, exact: Container[str] = ()) -> bytes:
         weights, name = numpy_helper.to_array(tensor), tensor.name
         if weights.dtype != np.float32 or weights.ndim < 2 or weights.size < _SMALLEST or name in exact:
             continue
-        scale = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True) / 127
-        codes = np.rint(weights / np.where(scale > 0, scale, 1)).astype(np.int8)
+        codes, scale = to_int8(weights)
         tensor.CopyFrom(numpy_helper.from_array(codes, f"{name}.int8"))
         graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
         restore += [

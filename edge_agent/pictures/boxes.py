@@ -1,0 +1,52 @@
+"""Boxes in fractions of a picture."""
+
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+from edge_agent.results import Box
+
+Pixels = TypeVar("Pixels", bound=NDArray[Any])
+
+
+def crop(image: Pixels, box: Box) -> Pixels:
+    """A view of at least one pixel."""
+    height, width = image.shape[:2]
+    left, top = min(round(box[0] * width), width - 1), min(round(box[1] * height), height - 1)
+    return image[top : max(round(box[3] * height), top + 1), left : max(round(box[2] * width), left + 1)]  # type: ignore[return-value]
+
+
+def clipped(left: float, top: float, right: float, bottom: float) -> Box:
+    """The part of a box that lies in the picture."""
+    left, top, right, bottom = (round(min(max(float(side), 0.0), 1.0), 4) for side in (left, top, right, bottom))
+    return left, top, right, bottom
+
+
+def within(outer: Box, box: Box) -> Box:
+    """A box in fractions of `outer`, in fractions of the picture."""
+    left, right = (outer[0] + x * (outer[2] - outer[0]) for x in box[0::2])
+    top, bottom = (outer[1] + y * (outer[3] - outer[1]) for y in box[1::2])
+    return clipped(left, top, right, bottom)
+
+
+def grown(box: Box, share: float) -> Box:
+    """The box with this share of its width and height added on each side, as far as the picture goes."""
+    return within(box, (-share, -share, 1 + share, 1 + share))
+
+
+def area(box: Box) -> float:
+    return max(0.0, box[2] - box[0]) * max(0.0, box[3] - box[1])
+
+
+def overlap(a: Box, b: Box) -> float:
+    """Intersection over union."""
+    return _shared(a, b) / max(area(a) + area(b) - _shared(a, b), 1e-9)
+
+
+def nesting(a: Box, b: Box) -> float:
+    """The share of the smaller box that lies in the other."""
+    return _shared(a, b) / max(min(area(a), area(b)), 1e-9)
+
+
+def _shared(a: Box, b: Box) -> float:
+    return area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
