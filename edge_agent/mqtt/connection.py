@@ -10,6 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -32,6 +33,13 @@ class Message(NamedTuple):
     retained: bool
 
 
+@dataclass
+class _Heard:
+    verdict: ReasonCode | None = None
+    answers: list[tuple[int, ReasonCode]] = field(default_factory=list)
+    messages: list[MQTTMessage] = field(default_factory=list)
+
+
 class _ProtocolRefusedError(BrokerError):
     """The broker may accept another version of MQTT."""
 
@@ -46,14 +54,13 @@ class Connection:
         self._awaited: dict[int, tuple[str | None, OnAnswer]] = {}
         self._allowed: set[str | None] = {None}
         self._owed_since = time.monotonic()
-        self._verdict: ReasonCode | None = None
-        # paho holds its locks while it calls back, so these only take note.
-        self._answers: list[tuple[int, ReasonCode]] = []
-        self._messages: list[MQTTMessage] = []
-        client.on_connect = lambda _client, _data, _flags, reason, _properties: setattr(self, "_verdict", reason)
-        client.on_publish = lambda _client, _data, mid, reason, _properties: self._answers.append((mid, reason))
-        client.on_subscribe = lambda _client, _data, mid, reasons, _properties: self._answers.append((mid, reasons[0]))
-        client.on_message = lambda _client, _data, message: self._messages.append(message)
+        # paho holds its locks while it calls back, so these only take note. They must not refer to `self`: the cycle
+        # would keep each old client's sockets and certificates until the garbage collector came by.
+        self._heard = heard = _Heard()
+        client.on_connect = lambda _client, _data, _flags, reason, _properties: setattr(heard, "verdict", reason)
+        client.on_publish = lambda _client, _data, mid, reason, _properties: heard.answers.append((mid, reason))
+        client.on_subscribe = lambda _client, _data, mid, reasons, _properties: heard.answers.append((mid, reasons[0]))
+        client.on_message = lambda _client, _data, message: heard.messages.append(message)
         client.on_socket_register_write = lambda *_: None  # leaves all writing to the polling thread
 
     @classmethod
@@ -83,8 +90,8 @@ class Connection:
     def poll(self, seconds: float) -> tuple[list[Callable[[], None]], list[Message]]:
         """Do the network's work. Returns the callbacks that are due and the messages, or raises if it is lost."""
         outcome = self._client.loop(seconds)
-        answers, self._answers = self._answers, []
-        messages, self._messages = self._messages, []
+        answers, self._heard.answers = self._heard.answers, []
+        messages, self._heard.messages = self._heard.messages, []
         if outcome != MQTTErrorCode.MQTT_ERR_SUCCESS and not answers and not messages:
             raise BrokerError("the connection was lost")
         if answers or not self._awaited:
@@ -135,19 +142,19 @@ class Connection:
         modern = self._client.protocol == MQTTProtocolVersion.MQTTv5  # which some older brokers meet with silence
         deadline = time.monotonic() + (1.5 if modern else TIMEOUT_SECONDS)
         outcome = MQTTErrorCode.MQTT_ERR_SUCCESS
-        while self._verdict is None and outcome == MQTTErrorCode.MQTT_ERR_SUCCESS and time.monotonic() < deadline:
+        while self._heard.verdict is None and outcome == MQTTErrorCode.MQTT_ERR_SUCCESS and time.monotonic() < deadline:
             outcome = self._client.loop(0.5)
-        if self._verdict is not None and (stream := self._client.socket()) and not self._verdict.is_failure:
+        if self._heard.verdict is not None and (stream := self._client.socket()) and not self._heard.verdict.is_failure:
             with socket.fromfd(stream.fileno(), socket.AF_INET, socket.SOCK_STREAM) as tcp:
                 tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or an event can wait 40 ms for company
             return self
         self.close(goodbye=False)
-        if self._verdict is None:
+        if self._heard.verdict is None:
             raise _ProtocolRefusedError(
                 "it does not answer as a broker: check the port, TLS and the client certificate"
             )
-        kind = _ProtocolRefusedError if self._verdict == "Unsupported protocol version" else BrokerError
-        raise kind(f"it refuses us ({str(self._verdict).lower()}): check the user and the password")
+        kind = _ProtocolRefusedError if self._heard.verdict == "Unsupported protocol version" else BrokerError
+        raise kind(f"it refuses us ({str(self._heard.verdict).lower()}): check the user and the password")
 
 
 def check_settings(settings: BrokerSettings) -> None:

@@ -1,4 +1,6 @@
+import gc
 import subprocess
+import weakref
 from contextlib import closing
 
 import pytest
@@ -34,6 +36,20 @@ def test_a_restarted_broker_gets_back_subscriptions_availability_and_state(broke
             assert wait_until(lambda: received)[0].topic == "command/go"
     with Subscriber(broker.port) as subscriber:
         assert wait_until(lambda: subscriber.payloads("availability")) == [b"offline"]
+
+
+def test_reconnecting_leaves_no_old_connection_behind(broker):
+    link, connections = Link(BrokerSettings(broker.url)), []
+    link.on_connect(lambda connection: connections.append(weakref.ref(connection)))
+    gc.disable()
+    try:
+        with link.connected():
+            broker.kill()
+            broker.start()
+            wait_until(lambda: len(connections) == 2)
+            assert connections[0]() is None
+    finally:
+        gc.enable()
 
 
 def test_a_handler_that_fails_does_not_end_the_link(broker, subscriber):
