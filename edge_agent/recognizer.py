@@ -5,35 +5,30 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_agent.encoders import Encoder, Features
 from edge_agent.errors import PictureError
-from edge_agent.index import Index, IndexTable
+from edge_agent.foreground.regions import Region
 from edge_agent.modelfile.archive import ModelFile, open_model
-from edge_agent.modelfile.tables import NO_LABEL, PhotoTable
 from edge_agent.pictures import Image
-from edge_agent.results import THRESHOLD, WHOLE_FRAME, Candidate, Neighbor, Result, Thing
-from edge_agent.runtime import Graph, Vectors
+from edge_agent.results import THRESHOLD, Result
+from edge_agent.retrieval import Query, Retriever, ask
+from edge_agent.retrieval.catalog import Catalog
+from edge_agent.retrieval.embedding import ByEmbedding
+from edge_agent.retrieval.keypoints import ByKeypoints
+from edge_agent.retrieval.regions import OnBackdrop, ask_about
 
-SHORTLIST = 24
-"""The RBF network scores only the labels of this many nearest photos, unless the model has no more labels than this."""
+TOP = 5
 
 
 class Recognizer:
     """Names what a frame shows and finds the gallery's nearest photos. It is stateless and thread-safe."""
 
     def __init__(self, model: ModelFile, threads: int = 1) -> None:
-        manifest = model.manifest
-        self.model_id = model.id
-        self.labels = tuple(label.name for label in manifest.labels)
-        self._details = {label.name: label.details for label in manifest.labels if label.details}
-        self._scale = manifest.scale
-        encoders = [Encoder(e.name, e.size, model.read(e.part) if e.part else None) for e in manifest.encoders]
-        self._features = Features(encoders, threads)
-        self._routing = Graph(model.read("routing"))
-        self._head = Graph(model.read("head")) if self.labels else None
-        self._index = Index(model.table("index", IndexTable))
-        photos = model.table("photos", PhotoTable)
-        self._paths, self._label_of = photos.paths, photos.label_numbers()
+        manifest, catalog = model.manifest, Catalog(model)
+        self.model_id, self.labels, self.framing = model.id, catalog.labels, manifest.framing
+        embedding = ByEmbedding(model, catalog, threads)
+        keypoints = [ByKeypoints(model, catalog, manifest.keypoint_scale)] if manifest.keypoint_scale else []
+        self._for_regions: list[Retriever] = [embedding, *keypoints]
+        self._for_frames: list[Retriever] = [embedding, OnBackdrop(embedding, self.framing), *keypoints]
 
     @classmethod
     def load(cls, path: str | PathLike[str], threads: int = 1) -> "Recognizer":
@@ -41,41 +36,15 @@ class Recognizer:
         with open_model(Path(path)) as model:
             return cls(model, threads)
 
-    def recognize(self, frame: Image, top: int = 5, threshold: float = THRESHOLD) -> Result:
+    def recognize(self, frame: Image, top: int = TOP, threshold: float = THRESHOLD) -> Result:
         """The answer for a BGR `uint8` array, with up to `top` candidates and `top` neighbours."""
         if top < 1:
             raise ValueError(f"top must be 1 or more, not {top}")
-        embedding, memberships = self._routing(features=self._features(_checked(frame))[None])
-        photos, cosines = self._index.search(embedding[0], memberships[0], max(top, SHORTLIST))
-        labels = self._label_of[photos].tolist()
-        neighbors = [
-            Neighbor(self._paths[photo].decode(), self._name(label), round(min(max(cosine, 0.0), 1.0), 4))
-            for photo, label, cosine in zip(photos[:top].tolist(), labels, cosines.tolist(), strict=False)
-        ]
-        candidates = self._candidates(embedding, labels[:SHORTLIST], top)
-        if candidates:
-            label, score = candidates[0].label, candidates[0].score
-        else:
-            label, score = None, 0.0 if self.labels else self._score(float(cosines[0]))
-        cluster = int(memberships.argmax())
-        if score < threshold:
-            return Result(None, score, cluster, candidates, neighbors, [])
-        details = dict(self._details.get(label, ())) if label else {}
-        return Result(label, score, cluster, candidates, neighbors, [Thing(label, score, WHOLE_FRAME)], details)
+        return ask(self._for_frames, Query(_checked(frame), top, threshold))
 
-    def _candidates(self, embedding: Vectors, nearby: list[int], top: int) -> list[Candidate]:
-        shortlist = list(range(len(self.labels))) if len(self.labels) <= SHORTLIST else sorted({*nearby} - {NO_LABEL})
-        if self._head is None or not shortlist:
-            return []
-        evidence = self._head(embedding=embedding, shortlist=np.array(shortlist, np.int64))[0][0].tolist()
-        ranked = sorted(zip(evidence, shortlist, strict=True), reverse=True)[:top]
-        return [Candidate(self.labels[label], self._score(value)) for value, label in ranked]
-
-    def _score(self, evidence: float) -> float:
-        return round(self._scale.score(evidence), 4)
-
-    def _name(self, label: int) -> str | None:
-        return None if label == NO_LABEL else self.labels[label]
+    def recognize_region(self, frame: Image, region: Region, threshold: float = THRESHOLD) -> Result:
+        """The answer for one part of a frame, with boxes in fractions of the whole."""
+        return ask_about(region, self._for_regions, self.framing, Query(_checked(frame), TOP, threshold))
 
 
 def _checked(frame: Image) -> Image:

@@ -26,12 +26,13 @@ class Neighbor(Struct, frozen=True):
     similarity: float
 
 
-class Thing(Struct, frozen=True):
+class Thing(Struct, frozen=True, omit_defaults=True):
     """Something recognised, and where. Its label is None if it matches photos that have none."""
 
     label: str | None
     score: float
     box: Box
+    details: dict[str, str] = {}
 
 
 class Result(Struct, frozen=True):

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 FORMAT = 1
 
 Checksum = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
+Level = Annotated[int, Meta(ge=0, le=255)]
 
 
 class Part(Struct, frozen=True):
@@ -42,6 +43,17 @@ class Scale(Struct, frozen=True):
         return 0.5 + 0.5 * math.tanh((evidence - self.threshold) / (2 * self.spread))
 
 
+class Framing(Struct, frozen=True):
+    """How the gallery's photos show their things."""
+
+    aspect: Annotated[float, Meta(gt=0)] = 1.0
+    """Width over height."""
+    fill: Annotated[float, Meta(gt=0, le=1)] = 0.85
+    """The share of a photo's width or height that its thing takes."""
+    backdrop: tuple[Level, Level, Level] | None = None
+    """The plain BGR colour behind the things, if most photos have one."""
+
+
 class Manifest(Struct, frozen=True):
     """The file's `manifest.json`."""
 
@@ -51,3 +63,6 @@ class Manifest(Struct, frozen=True):
     scale: Scale
     """For the RBF network's output or, in a model without labels, for the nearest photo's cosine."""
     parts: dict[str, Part]
+    framing: Framing = Framing()
+    keypoint_scale: Scale | None = None
+    """For the logarithm of a placement's evidence, in a model that has keypoints."""

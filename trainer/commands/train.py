@@ -38,6 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the share of strangers that may get a label, as 0.01 or 1%% (default: 5%%)",
     )
     add("--closed-set", action="store_true", help="all that can appear is in the gallery: refuse only unrelated things")
+    add(
+        "--keypoints",
+        default="auto",
+        metavar="auto|always|never",
+        help="find flat things in clutter, at three times the time a frame (default: where trials show a gain)",
+    )
     add("--seed", type=int, default=0, help="the same gallery and seed give the same model (default: %(default)s)")
 
 
@@ -60,6 +66,7 @@ def run(args: argparse.Namespace) -> None:
         strangers=args.strangers,
         false_match_rate=args.false_match_rate,
         closed_set=args.closed_set,
+        keypoints=args.keypoints,
         seed=args.seed,
     )
     if lost := lost_labels(args.output, args.gallery, args.labels):

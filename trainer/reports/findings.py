@@ -47,6 +47,15 @@ class Skipped(Struct, frozen=True):
     reason: str
 
 
+class KeypointFindings(Struct, frozen=True):
+    """How many labels and photos have keypoints, and the share of simulated shots in clutter that those named."""
+
+    labels: int
+    photos: int
+    clean: float | None
+    noisy: float | None
+
+
 class Report(Struct, frozen=True, kw_only=True):
     """How a model did on photos that it had not learned from, and what is amiss in those photos."""
 
@@ -63,6 +72,7 @@ class Report(Struct, frozen=True, kw_only=True):
     false_match_rate: float | None = None
     """What training aimed for."""
     closed_set: bool = False
+    keypoints: KeypointFindings | None = None
 
 
 class Trials(NamedTuple):

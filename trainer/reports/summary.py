@@ -73,6 +73,11 @@ def _table(report: Report, title: str) -> Iterator[str]:
 def _training_notes(report: Report) -> Iterator[str]:
     strangers = "unrelated pictures" if report.closed_set else "strangers"
     yield f"The threshold is set for at most {100 * (report.false_match_rate or 0):g}% of {strangers} to be named."
+    if found := report.keypoints:
+        yield (
+            f"Keypoints also find {count(found.labels, 'label')} as flat things: in simulated clutter, "
+            f"{percent(found.clean)} of clean shots and {percent(found.noisy)} of noisy ones."
+        )
     if not report.clean or report.clean.top1 is None:
         yield "Accuracy cannot be estimated: no label has two clearly different photos."
     elif report.clean.top1 - (report.clean.named or 0) > _LOST_TO_CAUTION and not report.closed_set:

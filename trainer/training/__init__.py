@@ -33,6 +33,6 @@ def train(
     listing = read_gallery(Path(gallery), settings.labels)
     encoders = load_encoders(settings.encoders or PRESETS[settings.preset], settings.weights)
     material = gather(Path(gallery), listing, encoders, settings, progress)
-    model = fit_model(material, settings, progress)
+    model = fit_model(material, encoders, settings, progress)
     save_model(Path(output), encoders, material, model, progress)
     return model.report

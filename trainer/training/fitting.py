@@ -1,13 +1,16 @@
 """Fitting, calibrating and judging a model."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 
+from edge_agent.encoders import Encoder, Features
 from edge_agent.index import IndexTable
 from edge_agent.modelfile.manifest import Scale
 from edge_agent.modelfile.tables import NO_LABEL
+from edge_agent.pictures import Image
 from trainer.encoding.views import CLEAN_VIEWS
 from trainer.learning.arrays import Array, group_means, members, nearest, unit
 from trainer.learning.calibration import cosine_scale, label_scale
@@ -18,6 +21,7 @@ from trainer.learning.naming import Namer
 from trainer.learning.validation import Validation, cross_validate
 from trainer.progress import Progress, track
 from trainer.reports.findings import FEW_PHOTOS, Report, Trials, duplicates
+from trainer.training.matching import FittedKeypoints, Matching, unproven
 from trainer.training.material import Material
 from trainer.training.settings import Settings
 
@@ -33,10 +37,11 @@ class FittedModel:
     clusters: FALCN
     index: IndexTable
     scale: Scale
+    keypoints: FittedKeypoints | None
     report: Report
 
 
-def fit_model(material: Material, settings: Settings, progress: Progress) -> FittedModel:
+def fit_model(material: Material, encoders: Sequence[Encoder], settings: Settings, progress: Progress) -> FittedModel:
     gallery, seed = material.gallery, settings.seed
     progress("Learning", 0, 2)
     strangers = material.strangers
@@ -62,18 +67,38 @@ def fit_model(material: Material, settings: Settings, progress: Progress) -> Fit
         false_match_rate=settings.false_match_rate,
         closed_set=settings.closed_set,
     )
+    rate, own = settings.false_match_rate, len(material.own_strangers)
+    # With two ways of retrieving, each may be fooled half as often.
+    matching = Matching(material, settings, rate / 2, progress)
+    keypoints = matching.fit(np.arange(len(gallery))) if settings.keypoints == "always" else None
     if not material.labels:
         cosines = _nearest_cosines(namer.embed(strangers.features), stored)
-        scale = cosine_scale(np.split(cosines, [material.own_strangers]), settings.false_match_rate)
-        return FittedModel(namer, stored, clusters, index, scale, report)
+        scale = cosine_scale(np.split(cosines, [own]), rate / 2 if keypoints else rate)
+        return FittedModel(namer, stored, clusters, index, scale, keypoints, report)
 
     validation = cross_validate(
         gallery, lookalikes.shots, strangers, seed, lambda folds: track(folds, "Calibrating", len(folds), progress)
     )
-    scale = label_scale(validation, material.own_strangers, settings.false_match_rate, settings.closed_set)
-    return FittedModel(
-        namer, stored, clusters, index, scale, _with_figures(report, material, validation, scale.threshold)
-    )
+    scale = label_scale(validation, own, rate, settings.closed_set)
+    doubtful = unproven(gallery.labels, lookalikes.copies, validation.known)
+    if settings.keypoints == "auto" and matching.is_worthwhile(doubtful, _naming(encoders, namer, scale)):
+        keypoints = matching.fit(doubtful)
+    if keypoints:
+        scale = label_scale(validation, own, rate / 2, settings.closed_set)
+        report = msgspec.structs.replace(report, keypoints=keypoints.findings)
+    report = _with_figures(report, material, validation, scale.threshold)
+    return FittedModel(namer, stored, clusters, index, scale, keypoints, report)
+
+
+def _naming(encoders: Sequence[Encoder], namer: Namer, scale: Scale) -> Callable[[Image], int]:
+    """What the network alone would answer for a picture."""
+    features = Features(encoders)
+
+    def name(picture: Image) -> int:
+        label, evidence = namer.name(features(picture)[None, None])
+        return int(label.item()) if evidence.item() >= scale.threshold else NO_LABEL
+
+    return name
 
 
 def _taught(material: Material, namer: Namer) -> Array:

@@ -26,14 +26,14 @@ _STRANGER_VIEWS = 10
 
 @dataclass(frozen=True)
 class Material:
-    """`gallery` and `thumbnails` are in the order of `photos`. The first `own_strangers` strangers are the user's."""
+    """`gallery` and `thumbnails` are in the order of `photos`. The user's `own_strangers` come first in `strangers`."""
 
     photos: list[Photo]
     labels: list[Label]
     gallery: Examples
     thumbnails: list[bytes]
     strangers: Examples
-    own_strangers: int
+    own_strangers: list[Photo]
     may_be_taught: Array
     """Which strangers are generic photos, and so may show something that this gallery teaches."""
     skipped: list[Skipped]
@@ -78,7 +78,7 @@ def gather(
         gallery=Examples(known.features, np.array([numbers[photo.label] for photo in known.photos])),
         thumbnails=known.thumbnails,
         strangers=Examples(np.concatenate([strange.features, generic_features]), renumber(np.array(sources))),
-        own_strangers=len(strange.photos),
+        own_strangers=strange.photos,
         may_be_taught=np.array([False] * len(strange.photos) + [stranger.is_photo for stranger in generic]),
         skipped=known.skipped + strange.skipped,
     )

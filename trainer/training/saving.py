@@ -13,11 +13,13 @@ from edge_agent.modelfile.manifest import FORMAT, EncoderEntry, Manifest
 from edge_agent.modelfile.tables import Packed, PhotoTable
 from edge_agent.pictures.files import read_picture
 from edge_agent.recognizer import Recognizer
+from edge_agent.retrieval import keypoints
 from edge_agent.storage import replacing
 from edge_agent.updates.exam import with_exam
 from trainer.graphs.parts import head_graph, routing_graph
 from trainer.progress import Progress, track
 from trainer.training.fitting import FittedModel
+from trainer.training.framing import find_framing
 from trainer.training.material import Material
 
 _CHECKED_PHOTOS = 8
@@ -48,7 +50,11 @@ def save_model(
     parts["photos"] = msgspec.msgpack.encode(photos)
     parts["thumbnails"] = msgspec.msgpack.encode(Packed.of(material.thumbnails))
     parts["report"] = msgspec.msgpack.encode(model.report)
-    manifest = Manifest(FORMAT, entries, material.labels, model.scale, {})
+    if model.keypoints:
+        parts[keypoints.PART] = msgspec.msgpack.encode(model.keypoints.table)
+    keypoint_scale = model.keypoints.scale if model.keypoints else None
+    framing = find_framing(material.thumbnails)
+    manifest = Manifest(FORMAT, entries, material.labels, model.scale, {}, framing, keypoint_scale)
     with replacing(path) as draft:
         with draft.open("wb") as file:
             write_model(file, manifest, with_exam(manifest, parts))

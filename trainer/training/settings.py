@@ -7,6 +7,8 @@ from pathlib import Path
 from edge_agent.errors import FalcnError
 from trainer.encoding.presets import DEFAULT_PRESET
 
+KEYPOINT_CHOICES = ("auto", "always", "never")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -19,10 +21,13 @@ class Settings:
     strangers: Path | None = None
     false_match_rate: float = 0.05
     closed_set: bool = False
+    keypoints: str = "auto"
     seed: int = 0
 
     def __post_init__(self) -> None:
         if not 0 < self.false_match_rate <= 0.5:
             raise FalcnError(f"the false-match rate must be above 0 and at most 50%, not {self.false_match_rate:.0%}")
+        if self.keypoints not in KEYPOINT_CHOICES:
+            raise FalcnError(f"keypoints must be one of {', '.join(KEYPOINT_CHOICES)}, not '{self.keypoints}'")
         if self.seed < 0:
             raise FalcnError(f"the seed must be 0 or more, not {self.seed}")

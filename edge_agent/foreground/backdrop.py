@@ -1,0 +1,41 @@
+"""Things in front of a plain backdrop, split from it by a Gaussian filter and Otsu's threshold."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edge_agent.foreground.regions import Mask
+from edge_agent.pictures import Image
+
+_SAMPLES = 12
+_RIM = np.flatnonzero(np.pad(np.zeros((_SAMPLES - 2, _SAMPLES - 2)), 1, constant_values=1))
+_PLAIN_SHARE = 0.7
+"""Of the picture's rim. A thing may touch the rest."""
+_MOST_SPREAD = 18
+_CAP = 56
+"""Larger differences count as this, or Otsu would part a thing's bright half from its dim one."""
+
+
+class Backdrop(NamedTuple):
+    """A BGR colour, and the levels by which noise and shading stray from it."""
+
+    color: tuple[int, int, int]
+    spread: int
+
+
+def backdrop_of(picture: Image) -> Backdrop | None:
+    """The colour that most of the picture's rim has, if there is one. It takes microseconds at any size."""
+    rim = cv2.resize(picture, (_SAMPLES, _SAMPLES)).reshape(-1, 3)[_RIM].astype(np.int16)
+    color = np.sort(rim, axis=0)[len(rim) // 2]
+    spread = int(np.sort(np.abs(rim - color).max(axis=1))[int(_PLAIN_SHARE * len(rim))])
+    return Backdrop(tuple(color.tolist()), spread) if spread <= _MOST_SPREAD else None
+
+
+def split(picture: Image, backdrop: Backdrop) -> Mask:
+    """Where the things are."""
+    blue, green, red = cv2.split(cv2.absdiff(cv2.GaussianBlur(picture, (3, 3), 0), np.array([*backdrop.color, 0.0])))
+    apart = np.minimum(np.maximum(np.maximum(blue, green), red), _CAP)
+    level = max(0.6 * cv2.threshold(apart, 0, 255, cv2.THRESH_OTSU)[0], 10 + 1.5 * backdrop.spread)
+    things = cv2.threshold(apart, level, 255, cv2.THRESH_BINARY)[1]
+    return np.asarray(cv2.morphologyEx(things, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)))

@@ -1,0 +1,1 @@
+"""Finding flat things in clutter: keypoints vote for photos, and geometry checks the best few."""

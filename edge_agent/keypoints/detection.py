@@ -1,0 +1,84 @@
+"""ORB keypoints of a noisy picture."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_agent.pictures import Image
+from edge_agent.pictures.cleaning import has_impulses, remove_impulses
+
+DESCRIPTOR_BYTES = 32
+Points = NDArray[np.complex64]
+"""Places or directions in a picture as `x + iy`, so that turning and scaling them is one multiplication."""
+
+_SMOOTHING = 0.6
+_CLIPPED = 0.01
+"""The share of pixels that stretching the contrast turns black, and white."""
+_MOST_GAIN = 10.0
+_BORDER = 12
+_LEAST_CONTRAST = 12
+
+
+class Keypoints(NamedTuple):
+    """Each keypoint's place, its arrow (its size and orientation), both in the picture's pixels, and its descriptor."""
+
+    places: Points
+    arrows: Points
+    descriptors: NDArray[np.uint8]
+
+    def only(self, chosen: NDArray[np.bool_ | np.integer]) -> "Keypoints":
+        return Keypoints(self.places[chosen], self.arrows[chosen], self.descriptors[chosen])
+
+
+class Pyramid(NamedTuple):
+    """Where to look for up to `most` keypoints: in the picture at `pixels` in all, and at smaller sizes."""
+
+    pixels: int
+    most: int
+    levels: int
+    step: float
+
+
+def detect(picture: Image, pyramid: Pyramid) -> Keypoints:
+    scale = min((pyramid.pixels / (picture.shape[0] * picture.shape[1])) ** 0.5, 2.0)
+    size = np.maximum(np.rint(scale * np.array(picture.shape[1::-1])), 2 * _BORDER).astype(int)
+    orb = cv2.ORB.create(
+        pyramid.most,
+        pyramid.step,
+        pyramid.levels,
+        _BORDER,
+        scoreType=cv2.ORB_FAST_SCORE,
+        fastThreshold=_LEAST_CONTRAST,
+    )
+    found, descriptors = orb.detectAndCompute(_prepared(picture, (int(size[0]), int(size[1]))), None)
+    if not found:
+        return Keypoints(np.empty(0, np.complex64), np.empty(0, np.complex64), np.empty((0, DESCRIPTOR_BYTES), "u1"))
+    places = (np.asarray(cv2.KeyPoint.convert(found)) + 0.5) * (picture.shape[1::-1] / size)
+    sizes, angles = np.array([p.size for p in found]), np.radians([p.angle for p in found])
+    arrows = sizes / scale * np.exp(1j * angles)
+    return Keypoints(as_points(places), arrows.astype(np.complex64), np.asarray(descriptors, np.uint8))
+
+
+def as_points(pairs: NDArray[np.number]) -> Points:
+    return np.ascontiguousarray(pairs, np.float32).view(np.complex64).ravel()
+
+
+def as_pairs(points: Points) -> NDArray[np.float32]:
+    return np.ascontiguousarray(points, np.complex64).view(np.float32).reshape(-1, 2)
+
+
+def _prepared(picture: Image, size: tuple[int, int]) -> Image:
+    """Grey, without impulses, smoothed, and stretched to full contrast."""
+    double, large = (2 * size[0], 2 * size[1]), picture.shape[1] > 2 * size[0]
+    if has_impulses(picture):
+        sample = cv2.resize(picture, double, interpolation=cv2.INTER_NEAREST) if large else picture
+        picture, large = remove_impulses(np.asarray(sample)), False
+    gray = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+    # Two bilinear steps average 16 pixels, far sooner than the area filter does.
+    gray = cv2.GaussianBlur(cv2.resize(cv2.resize(gray, double) if large else gray, size), (3, 3), _SMOOTHING)
+    counts = cv2.calcHist([gray[::4]], [0], None, [256], [0, 256]).cumsum()
+    low, high = counts.searchsorted(counts[-1] * np.array([_CLIPPED, 1 - _CLIPPED])).tolist()
+    gain = min(255 / max(high - low, 1), _MOST_GAIN)
+    return np.asarray(cv2.addWeighted(gray, gain, gray, 0, -gain * low))

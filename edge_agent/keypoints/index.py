@@ -1,0 +1,128 @@
+"""The keypoints of reference photos. The most telling ones are also stored by cluster, and those vote."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple
+
+import faiss
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
+
+from edge_agent.keypoints.detection import DESCRIPTOR_BYTES, Keypoints, as_pairs, as_points
+from edge_agent.keypoints.hamming import one_thread
+from edge_agent.pictures import Image
+
+SIDE = 256
+"""The pixels along a reference's longer side. So a place fits two bytes."""
+MINIATURE_SIDE = 24
+
+_VOTES_EACH = 3
+_FARTHEST_VOTE, _VOTE_WIDTH = 64, 36
+"""In bits. A vote's weight falls with its distance as a bell curve of that width."""
+_TURNS = 12
+_BITS = 8 * DESCRIPTOR_BYTES
+_DIRECTIONS = np.exp(1j * np.pi / 128 * np.arange(256)).astype(np.complex64)
+
+
+class Reference(Struct, frozen=True, array_like=True):
+    """What is kept of a flat thing's photo."""
+
+    size: tuple[int, int]
+    shapes: bytes
+    """Four bytes for each keypoint: x, y, size, and orientation in 256ths of a turn."""
+    descriptors: bytes
+    miniature: bytes
+    """The whole thing in `MINIATURE_SIDE` squared BGR pixels."""
+
+    @classmethod
+    def of(cls, size: tuple[int, int], keypoints: Keypoints, miniature: Image) -> "Reference":
+        turns = np.rint(np.angle(keypoints.arrows) * (128 / np.pi)) % 256
+        shapes = np.column_stack([as_pairs(keypoints.places), np.abs(keypoints.arrows) + 0.5, turns]).clip(0, 255)
+        return cls(size, shapes.astype(np.uint8).tobytes(), keypoints.descriptors.tobytes(), miniature.tobytes())
+
+    def keypoints(self) -> Keypoints:
+        shapes = np.frombuffer(self.shapes, np.uint8).reshape(-1, 4)
+        return Keypoints(
+            as_points(shapes[:, :2] + 0.5), shapes[:, 2] * _DIRECTIONS[shapes[:, 3]], rows(self.descriptors)
+        )
+
+    def picture(self) -> Image:
+        return np.frombuffer(self.miniature, np.uint8).reshape(MINIATURE_SIDE, MINIATURE_SIDE, 3)
+
+
+class Entry(Struct, frozen=True, array_like=True):
+    """A reference in the index. Its first keypoints vote: `clusters` has a little-endian uint16 for each of them."""
+
+    photo: int
+    reference: Reference
+    clusters: bytes
+
+
+class KeypointTable(Struct, frozen=True):
+    """The index as it is stored."""
+
+    centers: bytes
+    """A descriptor for each cluster."""
+    probes: Annotated[int, Meta(ge=1)]
+    """How many clusters are scanned for each keypoint of a frame."""
+    entries: list[Entry]
+
+
+class Ballot(NamedTuple):
+    """A frame's votes: the keypoint that cast each, its choice among the `entries` and turns, and its weight."""
+
+    entries: NDArray[np.integer]
+    voters: NDArray[np.integer]
+    choices: NDArray[np.integer]
+    weights: NDArray[np.floating]
+
+    def ranking(self, voting: NDArray[np.bool_]) -> Iterator[tuple[int, float]]:
+        """Each entry and its votes, best first. Only the `voting` keypoints that agree on its turn count."""
+        votes = np.bincount(self.choices, self.weights * voting[self.voters], len(self.entries) * _TURNS)
+        by_turn = votes.reshape(-1, _TURNS)
+        totals = (by_turn + np.roll(by_turn, 1, axis=1)).max(axis=1)
+        return ((int(self.entries[best]), float(totals[best])) for best in (-totals).argsort())
+
+
+class KeypointIndex:
+    """Says which references a frame's keypoints resemble most."""
+
+    def __init__(self, table: KeypointTable) -> None:
+        self.entries = table.entries
+        centers = rows(table.centers)
+        router = faiss.IndexBinaryFlat(_BITS)
+        router.add(centers)
+        self._lists: Any = faiss.IndexBinaryIVF(router, _BITS, len(centers))
+        self._lists.nprobe = table.probes
+        self._add(table.entries, len(centers))
+
+    def _add(self, entries: list[Entry], count: int) -> None:
+        """Each cluster is filled at once, so that it takes no more memory than it needs."""
+        voters = [len(entry.clusters) // 2 for entry in entries]
+        kept = [(entry.reference, own) for entry, own in zip(entries, voters, strict=True)]
+        clusters = np.frombuffer(b"".join(entry.clusters for entry in entries), "<u2")
+        descriptors = rows(b"".join(reference.descriptors[: DESCRIPTOR_BYTES * own] for reference, own in kept))
+        turns = np.frombuffer(b"".join(reference.shapes[3 : 4 * own : 4] for reference, own in kept), np.uint8)
+        if not len(clusters) == len(descriptors) == len(turns) or clusters.max(initial=0) >= count:
+            raise ValueError("its keypoints do not fit their clusters")
+        # A keypoint's id carries all that its vote needs: the entry, and the orientation in the low byte.
+        ids = np.repeat(np.arange(len(entries), dtype=np.int64) << 8, voters) | turns
+        for cluster, own in enumerate(np.split(clusters.argsort(kind="stable"), np.bincount(clusters).cumsum()[:-1])):
+            if len(own):
+                own_ids, codes = ids[own], descriptors[own]
+                self._lists.invlists.add_entries(cluster, len(own), faiss.swig_ptr(own_ids), faiss.swig_ptr(codes))
+        self._lists.ntotal = len(ids)
+
+    def vote(self, seen: Keypoints) -> Ballot:
+        """Each of a frame's keypoints votes for the references with the few stored ones nearest to it."""
+        with one_thread():
+            distances, ids = self._lists.search(seen.descriptors, _VOTES_EACH)
+        voters, rank = np.nonzero((distances <= _FARTHEST_VOTE) & (ids >= 0))
+        ids, weights = ids[voters, rank], np.exp(-((distances[voters, rank] / _VOTE_WIDTH) ** 2))
+        turns = np.angle(seen.arrows[voters] * _DIRECTIONS[ids & 255].conj()) * (_TURNS / (2 * np.pi))
+        entries, entry_of = np.unique(ids >> 8, return_inverse=True)
+        return Ballot(entries, voters, entry_of * _TURNS + np.floor(turns).astype(int) % _TURNS, weights)
+
+
+def rows(descriptors: bytes) -> NDArray[np.uint8]:
+    return np.frombuffer(descriptors, np.uint8).reshape(-1, DESCRIPTOR_BYTES)

@@ -1,0 +1,30 @@
+"""The ways of retrieving. A model has one or more, and each improves on the answer of those before it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from edge_agent.pictures import Image
+from edge_agent.results import Result
+
+NOTHING = Result(None, 0.0, 0, [], [], [])
+
+
+class Query(NamedTuple):
+    """A picture, how many candidates and neighbours to list, and the score from which a thing counts."""
+
+    picture: Image
+    top: int
+    threshold: float
+
+
+class Retriever(Protocol):
+    """Stateless and thread-safe. All retrievers' scores are on one scale, with 0.5 as the model's threshold."""
+
+    def retrieve(self, query: Query, so_far: Result) -> Result: ...
+
+
+def ask(retrievers: Sequence[Retriever], query: Query) -> Result:
+    result = NOTHING
+    for retriever in retrievers:
+        result = retriever.retrieve(query, result)
+    return result

@@ -1,0 +1,30 @@
+"""How the gallery's photos show their things, so that the agent can show it a part of a frame in the same way."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge_agent.foreground.backdrop import backdrop_of, split
+from edge_agent.foreground.regions import regions_of
+from edge_agent.modelfile.manifest import Framing
+from edge_agent.pictures.files import decode_picture
+
+_SAMPLED = 200
+_SAME_COLOR = 40
+
+
+def find_framing(thumbnails: Sequence[bytes]) -> Framing:
+    """There is a backdrop if most photos share a plain one. Without it, how much a thing fills cannot be measured."""
+    pictures = [decode_picture(jpeg) for jpeg in thumbnails[:: -(-len(thumbnails) // _SAMPLED)]]
+    aspect = round(float(np.median([picture.shape[1] / picture.shape[0] for picture in pictures])), 3)
+    colors, fills = [], []
+    for picture in pictures:
+        if (backdrop := backdrop_of(picture)) and (regions := regions_of(split(picture, backdrop))):
+            left, top, right, bottom = regions[0].box
+            colors.append(backdrop.color)
+            fills.append(max(right - left, bottom - top))
+    if colors:
+        color = np.median(colors, axis=0).astype(int)
+        if 2 * (np.abs(colors - color).max(axis=1) <= _SAME_COLOR).sum() > len(pictures):
+            return Framing(aspect, round(float(np.median(fills)), 3), tuple(color.tolist()))
+    return Framing(aspect)
