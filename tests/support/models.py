@@ -1,8 +1,13 @@
 """A real gallery and a real model, made once for the whole run."""
 
+import os
+from pathlib import Path
+
 import pytest
 
+from trainer.commands import main
 from trainer.demo import samples
+from trainer.encoding.cards import WeightsUnavailableError, card_names, fetch_weights, read_card
 from trainer.training import Settings, train
 
 CLASSIC = Settings(encoders=["classic"])
@@ -29,3 +34,30 @@ def model(gallery):
     path = gallery.with_name("samples.falcn")
     train(gallery, path, CLASSIC)
     return path
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """Skips the test unless the presets' weights are cached or the hub gives them."""
+    try:
+        for name in card_names():
+            fetch_weights(read_card(name))
+    except WeightsUnavailableError:
+        pytest.skip("needs the model hub")
+
+
+@pytest.fixture(scope="session")
+def photo_sets():
+    """The folder of public photo sets that docs/benchmarks.md describes."""
+    return Path(os.environ.get("FALCN_PHOTO_SETS") or pytest.skip("needs FALCN_PHOTO_SETS"))
+
+
+@pytest.fixture
+def falcn(capfd):
+    """Runs the `falcn` command in this process. Gives its exit status, standard output and standard error."""
+
+    def run(*arguments):
+        capfd.readouterr()
+        return main([str(argument) for argument in arguments]), *capfd.readouterr()
+
+    return run

@@ -56,10 +56,14 @@ def fetch_weights(card: Card, folder: Path | None = None) -> bytes:
 
 
 def _download(card: Card) -> Path:
-    from huggingface_hub import hf_hub_download
+    import huggingface_hub as hub
 
+    if isinstance(cached := hub.try_to_load_from_cache(card.repository, WEIGHTS_FILE, revision=card.revision), str):
+        return Path(cached)
     try:
-        return Path(hf_hub_download(card.repository, WEIGHTS_FILE, revision=card.revision))
+        # One question first: the download itself would go on retrying for half a minute without a network.
+        hub.get_hf_file_metadata(hub.hf_hub_url(card.repository, WEIGHTS_FILE, revision=card.revision))
+        return Path(hub.hf_hub_download(card.repository, WEIGHTS_FILE, revision=card.revision))
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
         raise WeightsUnavailableError(
             f"cannot download {card.repository} from the model hub ({type(error).__name__}): check the network, "

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from edge_agent.encoders import Encoder
 
 PRESETS = {
-    "fast": ("mobilenetv3-small@112",),
+    "fast": ("mobilenetv3-small@128",),
     "balanced": ("mobilenetv3-large@144",),
-    "accurate": ("mobilenetv3-large@224", "mobilenetv4-small@256", "efficientnet-b0@192"),
+    "accurate": ("dinov2-small@126", "mobilenetv3-large@144"),
 }
 DEFAULT_PRESET = "balanced"
 

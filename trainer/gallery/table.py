@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -11,6 +12,8 @@ from pathlib import Path
 from edge_agent.errors import FalcnError
 
 _IMAGE_COLUMNS = ("image", "file", "filename", "path", "photo")
+_LABEL_COLUMN = re.compile(r'(?im)(^|(?P<before>[,;\t|])) *"? *label *"? *($|(?P<after>[,;\t|]))')
+"""What stands beside this header cell is the file's separator."""
 
 Labels = dict[str, str | None]
 Details = dict[str, dict[str, str]]
@@ -56,17 +59,19 @@ def _rows(path: Path) -> Iterator[tuple[int, str, str, dict[str, str]]]:
         text = path.read_text("utf-8-sig")
     except UnicodeDecodeError as error:
         raise FalcnError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from error
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        rows = ([_text(cell) for cell in row] for row in reader)
-        try:
-            header = next((row for row in rows if "label" in map(str.lower, row)), None)
-            if header:
-                yield from ((reader.line_num, *_cells(header, row)) for row in rows if any(row) and row != header)
-                return
-        except (csv.Error, ValueError) as error:
-            raise FalcnError(f"{path}, line {reader.line_num}: {error}") from error
-    raise FalcnError(f"{path} has no column named 'label'")
+    label_column = _LABEL_COLUMN.search(text)
+    if not label_column:
+        raise FalcnError(f"{path} has no column named 'label'")
+    delimiter = label_column["after"] or label_column["before"] or ","
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows = ([_text(cell) for cell in row] for row in reader)
+    try:
+        header = next((row for row in rows if "label" in map(str.lower, row)), None)
+        if header is None:
+            raise ValueError("the header mixes separators")
+        yield from ((reader.line_num, *_cells(header, row)) for row in rows if any(row) and row != header)
+    except (csv.Error, ValueError) as error:
+        raise FalcnError(f"{path}, line {reader.line_num}: {error}") from error
 
 
 def _cells(header: list[str], row: list[str]) -> tuple[str, str, dict[str, str]]:

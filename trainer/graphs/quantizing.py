@@ -17,9 +17,9 @@ _SMALLEST = 1024
 """Smaller tensors save next to nothing, and the first layers, which suffer most, are among them."""
 
 
-def to_int8(weights: Array) -> tuple[Array, Array]:
+def to_int8(weights: Array, limit: int = 127) -> tuple[Array, Array]:
     """Codes, and for each row the scale that turns them back."""
-    scale = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True) / 127
+    scale = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True) / limit
     return np.rint(weights / np.where(scale > 0, scale, 1)).astype(np.int8), scale
 
 
@@ -29,6 +29,8 @@ def quantize(model: onnx.ModelProto, exact: Container[str] = ()) -> bytes:
     for tensor in list(graph.initializer):
         weights, name = numpy_helper.to_array(tensor), tensor.name
         if weights.dtype != np.float32 or weights.ndim < 2 or weights.size < _SMALLEST or name in exact:
+            continue
+        if len(weights) == 1:  # a table of positions, which one scale would not do justice
             continue
         codes, scale = to_int8(weights)
         tensor.CopyFrom(numpy_helper.from_array(codes, f"{name}.int8"))

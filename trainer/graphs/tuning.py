@@ -32,7 +32,9 @@ def tune(model: onnx.ModelProto) -> onnx.ModelProto:
         elif node.op_type == "Mul" and is_one_pixel(inputs[1]) and not is_one_pixel(output):
             nodes += _gate_without_broadcast(node, shapes[output], weights)
         elif node.op_type == "Conv" and is_one_pixel(inputs[0]) and weights[inputs[1]].size > _LARGE_MATRIX:
-            nodes += _integer_product(node, weights)
+            nodes += _integer_head(node, weights)
+        elif node.op_type == "MatMul" and inputs[1] in weights:
+            nodes += _integer_product(inputs[0], inputs[1], output, weights)
         else:
             nodes.append(node)
     tensors = [numpy_helper.from_array(values, name) for name, values in weights.items()]
@@ -55,21 +57,28 @@ def _gate_without_broadcast(node: NodeProto, shape: list[int], weights: dict[str
     ]
 
 
-def _integer_product(node: NodeProto, weights: dict[str, Array]) -> list[NodeProto]:
-    """A convolution of one pixel waits on memory for its weights, so it gains from leaving them in 8 bits."""
-    (vector, kernel, *bias), out = node.input, node.output[0]
-    codes, scale = to_int8(weights.pop(kernel)[:, :, 0, 0])
-    # Unsigned, because x86 without VNNI overflows when it multiplies unsigned by signed bytes.
-    weights[kernel], weights[f"{out}.zero"] = (codes.T.astype(int) + 128).astype(np.uint8), np.array(128, np.uint8)
-    weights[f"{out}.scale"], weights[f"{out}.shape"] = scale[:, 0], np.array([1, len(codes), 1, 1], np.int64)
-    weights[f"{out}.bias"] = weights.pop(bias[0]) if bias else np.zeros(len(codes), np.float32)
+def _integer_head(node: NodeProto, weights: dict[str, Array]) -> list[NodeProto]:
+    """A convolution of one pixel waits on memory for its weights, so it gains from leaving them as bytes."""
+    (pixel, kernel, bias), out = node.input, node.output[0]
+    weights[kernel] = weights[kernel][:, :, 0, 0].T
+    weights[f"{out}.shape"] = np.array([1, -1, 1, 1], np.int64)
     return [
-        make_node("Flatten", [vector], [f"{out}.row"]),
-        make_node("DynamicQuantizeLinear", [f"{out}.row"], [f"{out}.bytes", f"{out}.step", f"{out}.offset"]),
-        make_node("MatMulInteger", [f"{out}.bytes", kernel, f"{out}.offset", f"{out}.zero"], [f"{out}.sums"]),
+        make_node("Flatten", [pixel], [f"{out}.row"]),
+        *_integer_product(f"{out}.row", kernel, f"{out}.product", weights),
+        make_node("Add", [f"{out}.product", bias], [f"{out}.result"]),
+        make_node("Reshape", [f"{out}.result", f"{out}.shape"], [out]),
+    ]
+
+
+def _integer_product(rows: str, matrix: str, out: str, weights: dict[str, Array]) -> list[NodeProto]:
+    """`rows @ matrix` in bytes, in the pattern that the runtime fuses into one kernel."""
+    codes, scale = to_int8(weights[matrix].T, limit=63)  # x86 without VNNI overflows on all eight bits
+    weights[matrix], weights[f"{out}.scale"] = codes.T, scale[:, 0]
+    weights[f"{out}.zero"] = np.zeros(len(codes), np.int8)
+    return [
+        make_node("DynamicQuantizeLinear", [rows], [f"{out}.bytes", f"{out}.step", f"{out}.offset"]),
+        make_node("MatMulInteger", [f"{out}.bytes", matrix, f"{out}.offset", f"{out}.zero"], [f"{out}.sums"]),
         make_node("Cast", [f"{out}.sums"], [f"{out}.floats"], to=TensorProto.FLOAT),
         make_node("Mul", [f"{out}.step", f"{out}.scale"], [f"{out}.factor"]),
-        make_node("Mul", [f"{out}.floats", f"{out}.factor"], [f"{out}.product"]),
-        make_node("Add", [f"{out}.product", f"{out}.bias"], [f"{out}.result"]),
-        make_node("Reshape", [f"{out}.result", f"{out}.shape"], [out]),
+        make_node("Mul", [f"{out}.floats", f"{out}.factor"], [out]),
     ]

@@ -53,7 +53,7 @@ def cross_validate(
     """Photos of one of the `shots`, and strangers of one source, stay on one side of every fold."""
     rng = np.random.default_rng(seed)
     answers = []
-    for fold in track(list(_folds(gallery.labels, shots, strangers.labels, rng))):
+    for fold in track(list(plan_folds(gallery.labels, shots, strangers.labels, rng))):
         namer = Namer(gallery[~fold.known & ~fold.held_out], strangers[~fold.strangers], seed)
         held_out = rng.permutation(np.flatnonzero(fold.held_out))
         held_out = held_out[_turns(gallery.labels[held_out]) < _ASKED_PER_STRANGE_LABEL]
@@ -66,7 +66,7 @@ def cross_validate(
     return Validation(*(Answers(*map(np.concatenate, zip(*kind, strict=True))) for kind in zip(*answers, strict=True)))
 
 
-def _folds(labels: Array, shots: Array, sources: Array, rng: np.random.Generator) -> Iterator[Fold]:
+def plan_folds(labels: Array, shots: Array, sources: Array, rng: np.random.Generator) -> Iterator[Fold]:
     count = labels.max() + 1
     label_fold = np.where((labels != NO_LABEL) & (count > 1), rng.permutation(count)[labels] % FOLDS, -1)
     photo_fold = np.full(len(labels), -1)

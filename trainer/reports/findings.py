@@ -13,6 +13,8 @@ FEW_PHOTOS = 3
 NO_GUESS = -1
 _MOST_LISTED = 100
 _CONFUSED_SHARE = 0.1
+_CONFIDENT = 0.5
+"""A mislabelled photo drives the threshold up, and must not hide behind it."""
 
 
 class Rates(Struct, frozen=True):
@@ -110,8 +112,8 @@ class Trials(NamedTuple):
         return sorted(found, key=lambda confusion: -confusion.share)[:_MOST_LISTED]
 
     def suspects(self, labels: Sequence[str]) -> list[Suspect]:
-        """Photos that get the same wrong label, above the threshold, when clean and in most other views."""
-        agree = (self.scores >= self.threshold) & (self.guesses == self.guesses[:, :1])
+        """Photos that get the same wrong label with confidence, when clean and in most other views."""
+        agree = (self.scores >= min(self.threshold, _CONFIDENT)) & (self.guesses == self.guesses[:, :1])
         sure = (self.guesses[:, 0] != self.truth) & agree[:, 0] & (agree.mean(axis=1) > 0.5)
         found = [
             Suspect(self.images[i], labels[self.truth[i]], labels[self.guesses[i, 0]])

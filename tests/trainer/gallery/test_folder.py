@@ -1,0 +1,38 @@
+import os
+
+import pytest
+
+from edge_agent.errors import FalcnError
+from trainer.gallery.folder import read_gallery
+
+
+def labels(folder, names, option=None):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return {photo.name: photo.label for photo in read_gallery(folder, option).photos}
+
+
+def test_a_label_is_the_folders_path(tmp_path):
+    expected = {"top.jpg": None, "oat milk/1.jpg": "oat milk", "dairy/oat milk/1.jpg": "dairy/oat milk"}
+    assert labels(tmp_path, expected) == expected
+
+
+def test_both_spellings_of_an_accent_are_one_label(tmp_path):
+    assert set(labels(tmp_path, ["caf\u00e9/1.jpg", "cafe\u0301/2.jpg"]).values()) == {"caf\u00e9"}
+
+
+def test_a_name_that_is_not_utf8_stays_printable(tmp_path):
+    assert labels(tmp_path, [os.fsdecode(b"caf\xe9/1.jpg")]) == {"caf\\xe9/1.jpg": "caf\\xe9"}
+
+
+def test_filenames_lose_only_a_copy_number(tmp_path):
+    expected = {"mug.jpg": "mug", "a/mug (2).png": "mug", "SKU-12.jpg": "SKU-12", "(1).jpg": "(1)"}
+    assert labels(tmp_path, expected, "filenames") == expected
+
+
+def test_a_missing_or_empty_gallery_is_named(tmp_path):
+    with pytest.raises(FalcnError, match="holds no pictures"):
+        read_gallery(tmp_path)
+    with pytest.raises(FalcnError, match="no such folder"):
+        read_gallery(tmp_path / "missing")

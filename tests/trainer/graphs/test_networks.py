@@ -1,0 +1,52 @@
+"""Each card's graph, with made-up weights where the hub is not needed."""
+
+import numpy as np
+import onnx
+import pytest
+import safetensors.numpy
+
+from edge_agent.pictures.cleaning import clean
+from edge_agent.runtime import Graph
+from trainer.demo import samples
+from trainer.encoding.cards import card_names, fetch_weights, read_card, read_graph
+from trainer.graphs.networks import build_network
+from trainer.graphs.quantizing import IR_VERSION, quantize
+from trainer.graphs.tuning import tune
+from trainer.learning.arrays import unit
+
+PICTURES = np.array([clean(samples.photograph(label), 126) for label in samples.TAUGHT])
+
+
+def run(model, **inputs):
+    model.ir_version = IR_VERSION
+    return Graph(model.SerializeToString())(**inputs)[0][0]
+
+
+def made_up_weights(traced):
+    rng, weights = np.random.default_rng(0), {}
+    for value in traced.graph.input[1:]:
+        shape = [dim.dim_value for dim in value.type.tensor_type.shape.dim]
+        kernel = rng.normal(0, np.prod(shape[1:]) ** -0.5, shape)
+        weights[value.name] = (kernel if len(shape) > 1 else rng.uniform(0.5, 1, shape)).astype(np.float32)
+    return weights
+
+
+@pytest.mark.parametrize("name", card_names())
+def test_folding_and_tuning_keep_the_traced_graphs_answer(name):
+    card, traced = read_card(name), onnx.parser.parse_model(read_graph(name))
+    weights = made_up_weights(traced)
+    image = ((PICTURES[:1, ..., ::-1] / 255 - card.mean) / card.std).transpose(0, 3, 1, 2).astype(np.float32)
+    expected = run(traced, image=image, **weights)
+    network = build_network(read_graph(name), safetensors.numpy.save(weights), card, 126)
+    assert run(network, picture=PICTURES[:1]) == pytest.approx(expected, abs=1e-3)
+    assert unit(run(tune(network), picture=PICTURES[:1])) @ unit(expected) > 0.999
+
+
+@pytest.mark.parametrize("name", card_names())
+def test_int8_weights_keep_the_float_networks_features(name, hub):
+    card = read_card(name)
+    network = build_network(read_graph(name), fetch_weights(card), card, 126)
+    stored = quantize(tune(network))
+    assert len(stored) < 0.3 * network.ByteSize()
+    for picture in PICTURES[:, None]:
+        assert unit(Graph(stored)(picture=picture)[0][0]) @ unit(run(network, picture=picture)) > 0.95
