@@ -26,10 +26,21 @@ class IndexTable(msgspec.Struct, frozen=True):
     """Little-endian uint32."""
 
     @classmethod
-    def build(cls, embeddings: Vectors, cluster_of: Numbers, clusters: int, probes: int) -> "IndexTable":
-        reach = float(np.abs(embeddings).max()) or 1.0
+    def build(
+        cls, embeddings: Vectors, cluster_of: Numbers, clusters: int, probes: int, reach: float = 0
+    ) -> "IndexTable":
+        reach = max(reach, float(np.abs(embeddings).max())) or 1.0
         codes = _quantizer(embeddings.shape[1], reach).compute_codes(embeddings)
         return cls(embeddings.shape[1], clusters, probes, reach, codes.tobytes(), cluster_of.astype("<u4").tobytes())
+
+    def edited(self, kept: NDArray[np.bool_], added: Vectors, cluster_of: Numbers) -> "IndexTable":
+        """The `kept` photos, and then the added ones. Codes stay as they are unless those need a wider reach."""
+        codes = np.frombuffer(self.codes, np.uint8).reshape(-1, self.dimensions)[kept]
+        embeddings = np.concatenate(
+            [_quantizer(self.dimensions, self.reach).decode(codes).clip(-self.reach, self.reach), added]
+        )
+        cluster_of = np.concatenate([np.frombuffer(self.cluster_of, "<u4")[kept], cluster_of])
+        return self.build(embeddings, cluster_of, self.clusters, self.probes, self.reach)
 
 
 class Index:

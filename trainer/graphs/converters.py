@@ -7,13 +7,11 @@ from onnx import helper
 from skl2onnx import update_registered_converter
 from skl2onnx.common.data_types import FloatTensorType, Int64TensorType, StringTensorType
 
+from trainer.graphs.head import CENTERS, LINKS, WEIGHTS
 from trainer.learning.arrays import Array
 from trainer.learning.falcn import FALCN
 from trainer.learning.projection import InvariantProjection
 from trainer.learning.rbf import RBFNetwork
-
-EXACT_WEIGHTS = "output_weights"
-"""The RBF network's output weights are large and cancel each other, so they do not stand rounding."""
 
 
 class _Writer:
@@ -68,12 +66,14 @@ def _convert_rbf(scope: Any, operator: Any, container: Any) -> None:
     def per_label(name: str, values: Array) -> str:
         return write("Gather", write.constant(name, values), *shortlist) if shortlist else write.constant(name, values)
 
-    units = write("Reshape", per_label("links", network.links_), write.constant("flat", [-1]))
-    centers = write("Gather", write.constant("centers", network.centers_), units)
-    offsets = write("Gather", write.constant("offsets", -network.gamma * (network.centers_**2).sum(axis=1)), units)
+    units = write("Reshape", per_label(LINKS, network.links_), write.constant("flat", [-1]))
+    every_center = write.constant(CENTERS, network.centers_)
+    lengths = write("ReduceSumSquare", every_center, axes=[1], keepdims=0)  # folded as the graph loads
+    centers = write("Gather", every_center, units)
+    offsets = write("Gather", write("Mul", lengths, write.constant("gamma", -network.gamma)), units)
     hidden = write("Exp", write.exponents(rows, centers, offsets, network.gamma))
     by_label = write("Reshape", hidden, write.constant("by_label", [0, -1, network.links_.shape[1]]))
-    weighted = write("Mul", by_label, per_label(EXACT_WEIGHTS, network.weights_))
+    weighted = write("Mul", by_label, per_label(WEIGHTS, network.weights_))
     evidence = write("ReduceSum", weighted, write.constant("links_axis", [2]), keepdims=0)
     best = write("ArgMax", evidence, axis=1, keepdims=0)
     write("Gather", per_label("classes", network.classes_), best, output=operator.outputs[0].full_name)

@@ -5,9 +5,11 @@ from skl2onnx import convert_sklearn
 from skl2onnx.common.data_types import FloatTensorType, Int64TensorType
 from sklearn.pipeline import make_pipeline
 
-from trainer.graphs.converters import EXACT_WEIGHTS
+import trainer.graphs.converters  # noqa: F401 - registers them
+from trainer.graphs.head import write_head
 from trainer.graphs.quantizing import OPSET, quantize
 from trainer.learning.falcn import FALCN
+from trainer.learning.growing import Head
 from trainer.learning.projection import InvariantProjection
 from trainer.learning.rbf import RBFNetwork
 
@@ -21,7 +23,8 @@ def routing_graph(projection: InvariantProjection, clusters: FALCN) -> bytes:
 def head_graph(network: RBFNetwork) -> bytes:
     """From an `embedding` and a `shortlist` of label numbers to the `evidence` for each."""
     inputs = [("embedding", FloatTensorType([None, network.n_features_in_])), ("shortlist", Int64TensorType([None]))]
-    return quantize(_convert(network, "head", inputs, ["evidence"]), exact={EXACT_WEIGHTS})
+    head = Head(network.centers_, network.owners_, network.links_, network.weights_, network.gamma, network.alpha)
+    return write_head(_convert(network, "head", inputs, ["evidence"]), head)
 
 
 def _convert(estimator: object, name: str, inputs: list[tuple[str, object]], outputs: list[str]) -> onnx.ModelProto:

@@ -7,7 +7,8 @@ from sklearn.cluster import kmeans_plusplus
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from trainer.learning.arrays import Array, chunks, group_means, members, nearest, renumber, squared_distances
+from trainer.learning.arrays import Array, chunks, group_means, members, nearest, renumber
+from trainer.learning.units import activations, choose_links, fit_weights
 
 _ROWS_PER_CENTER = 40
 """More rows than this add time, and nothing to the fit."""
@@ -48,17 +49,16 @@ class RBFNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         self.classes_ = names[named]
         self.centers_ = group_means(X, owner)
+        self.owners_ = np.where(named, named.cumsum() - 1, -1)[label_of]  # each unit's place in classes_, or -1
         nearby = nearest(group_means(X, y)[named], self.centers_, self.n_links)
         own_centers = members(label_of)
         links, weights = [], []
         for label, near in zip(np.flatnonzero(named), nearby, strict=True):
-            linked = np.concatenate([own_centers[label], near[label_of[near] != label]])[: len(near)]
+            linked = choose_links(own_centers[label], near)
             rows = np.concatenate([rows_of[center] for center in linked])
-            hidden = self._activations(X[rows], self.centers_[linked]).astype(np.float64)
+            hidden = activations(X[rows], self.centers_[linked], self.gamma)
             links.append(linked)
-            weights.append(
-                np.linalg.solve(hidden.T @ hidden + self.alpha * np.eye(len(linked)), (y[rows] == label) @ hidden)
-            )
+            weights.append(fit_weights(hidden, y[rows] == label, self.alpha))
         self.links_, self.weights_ = np.array(links), np.array(weights, X.dtype)
         return self
 
@@ -70,14 +70,11 @@ class RBFNetwork(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         shape = (len(self.classes_), len(self.centers_))
         output = sparse.csr_array((self.weights_.ravel(), self.links_.ravel(), starts), shape)
         parts = chunks(len(X), len(self.centers_))
-        return np.concatenate([self._activations(X[part], self.centers_) @ output.T for part in parts])
+        return np.concatenate([activations(X[part], self.centers_, self.gamma) @ output.T for part in parts])
 
     def predict(self, X: Array) -> Array:
         best = self.evidence(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
-
-    def _activations(self, X: Array, centers: Array) -> Array:
-        return np.asarray(np.exp(-self.gamma * squared_distances(X, centers)))
 
     def _assign_centers(self, X: Array, y: Array, groups: Array, named: Array) -> Array:
         """Each row's unit: one for each group, or one for several similar groups where a label has many."""

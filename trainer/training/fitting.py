@@ -15,9 +15,10 @@ from trainer.encoding.views import CLEAN_VIEWS
 from trainer.learning.arrays import Array, group_means, members, nearest, unit
 from trainer.learning.calibration import cosine_scale, label_scale
 from trainer.learning.falcn import FALCN
-from trainer.learning.indexing import NEIGHBORS, build_index, smooth
+from trainer.learning.indexing import build_index
 from trainer.learning.lookalikes import find_lookalikes
 from trainer.learning.naming import Namer
+from trainer.learning.smoothing import NEIGHBORS, smooth
 from trainer.learning.validation import Validation, cross_validate
 from trainer.progress import Progress, track
 from trainer.reports.findings import FEW_PHOTOS, Report, Trials, duplicates

@@ -1,0 +1,152 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from edge_agent import Recognizer
+from edge_agent.modelfile.archive import open_model
+from edge_agent.pictures.files import read_picture
+from edge_agent.updates.exam import take_exam
+from tests.support.cameras import noisy
+from trainer.demo import samples
+from trainer.keypoints.trials import shots
+from trainer.teaching.enrolling import enroll, forget
+from trainer.training import Settings, train
+
+
+@pytest.fixture
+def copy(tmp_path, model):
+    return shutil.copy(model, tmp_path / "shop.falcn")
+
+
+@pytest.fixture
+def moon(tmp_path):
+    """A folder of three photos of a thing that the model does not know."""
+    folder, photo = tmp_path / "moon", samples.photograph("the moon")
+    folder.mkdir()
+    for margin in (0, 30, 60):
+        cv2.imwrite(str(folder / f"{margin}.jpg"), photo[margin : 512 - margin, margin:])
+    return folder
+
+
+def answers(path):
+    """For noisy views, unlike any photo, of each thing."""
+    recognizer, rng = Recognizer.load(path), np.random.default_rng(0)
+    things = [*samples.TAUGHT, *samples.UNTAUGHT]
+    return {name: recognizer.recognize(noisy(samples.photograph(name)[10:-20, 20:-10], rng)) for name in things}
+
+
+def parts(path):
+    with open_model(path) as file:
+        take_exam(file)
+        return file.manifest.parts
+
+
+def test_a_new_label_is_recognised_and_the_others_keep_their_scores(copy, model, moon):
+    before = answers(copy)
+    assert before["the moon"].label is None
+    assert enroll(copy, "the moon", [moon]) == 3
+    after = answers(copy)
+    assert [result.label for result in after.values()] == [*samples.TAUGHT, "the moon", None]
+    assert {neighbor.image for neighbor in after["the moon"].neighbors[:3]} == {
+        f"the moon/{n}.jpg" for n in (0, 30, 60)
+    }
+    for label in samples.TAUGHT:
+        assert after[label].score == pytest.approx(before[label].score, abs=0.005)
+        assert after[label].neighbors[0].image == before[label].neighbors[0].image
+    assert parts(copy)["routing"] == parts(model)["routing"]
+
+
+def test_doing_it_twice_changes_nothing(copy, moon, gallery, falcn):
+    for command in (("enroll", copy, "the moon", moon), ("forget", copy, "cat")):
+        assert falcn(*command)[0] == 0
+        once = copy.read_bytes()
+        status, output, _ = falcn(*command)
+        assert (status, "is unchanged" in output, copy.read_bytes() == once) == (0, True, True)
+    assert enroll(copy, "coffee", [gallery / "coffee"]) == 0
+
+
+def test_a_label_is_extended_by_a_side_that_looks_quite_different(copy, moon):
+    enroll(copy, "cat", [moon])
+    after = answers(copy)
+    assert (after["cat"].label, after["the moon"].label, after["handwriting"].label) == ("cat", "cat", None)
+
+
+def test_a_look_alike_is_told_from_its_rival(tmp_path, copy):
+    twin, rng = samples.photograph("coffee").copy(), np.random.default_rng(0)
+    cv2.circle(twin, (300, 200), 45, (200, 60, 0), cv2.FILLED)
+    assert Recognizer.load(copy).recognize(twin).label == "coffee"
+    for margin in (1, 20, 40):
+        cv2.imwrite(str(tmp_path / f"{margin}.png"), twin[margin:-margin, margin:-margin])
+    enroll(copy, "blue coffee", tmp_path.glob("*.png"))
+    assert Recognizer.load(copy).recognize(noisy(twin, rng)).label == "blue coffee"
+    assert answers(copy)["coffee"].label == "coffee"
+
+
+def test_a_forgotten_thing_is_unknown_leaves_no_photo_and_can_return_under_another_name(copy, gallery):
+    before = answers(copy)
+    assert forget(copy, "cat") == 4
+    after = answers(copy)
+    assert after.pop("cat").label is None
+    for name, result in after.items():
+        assert result.label == before[name].label
+        assert result.score == before[name].score or before[name].candidates[0].label == "cat"
+    assert b"cat/" not in copy.read_bytes()
+    enroll(copy, "kitten", [gallery / "cat"])
+    assert answers(copy)["cat"].label == "kitten"
+
+
+def test_the_gallery_is_kept_in_step_and_training_names_what_it_would_lose(tmp_path, copy, gallery, moon, falcn):
+    folder = shutil.copytree(gallery, tmp_path / "gallery")
+    (folder / "sky/moon").mkdir(parents=True)
+    shutil.copy(gallery / "rocket/near.jpg", folder / "sky/moon/0.jpg")
+    for _ in range(2):
+        enroll(copy, "sky/moon/", [moon], folder)
+    assert sorted(path.name for path in folder.glob("sky/moon/*")) == ["0 (2).jpg", "0.jpg", "30.jpg", "60.jpg"]
+    found = Recognizer.load(copy).recognize(read_picture(moon / "0.jpg"))
+    assert {neighbor.image for neighbor in found.neighbors[:3]} >= {"sky/moon/0 (2).jpg"}
+    forget(copy, "cat", folder)
+    assert (len(list(folder.glob(".falcn/trash/cat/*"))), (folder / "cat").exists()) == (4, False)
+    status, _, warnings = falcn("train", gallery, "-o", copy, "--encoder", "classic")
+    assert status == 0
+    assert "will lose labels of which the gallery has no photos: sky/moon." in warnings
+
+
+@pytest.mark.parametrize(
+    ("label", "photo", "message"),
+    [
+        ("Cat", "moon", "has the label 'cat'"),
+        (" ", "moon", "label is empty"),
+        ("../up", "moon", "cannot be the name of a folder"),
+        ("moon", "missing.jpg", "missing.jpg: No such file"),
+        ("moon", "shop.falcn", "not a picture"),
+        ("moon", "gallery", "no pictures"),
+        ("kitten", "cat", "is in the model as 'cat'"),
+    ],
+)
+def test_bad_input_changes_nothing(tmp_path, copy, model, gallery, moon, falcn, label, photo, message):
+    shutil.copytree(gallery / "cat", tmp_path / "cat")
+    (empty := tmp_path / "gallery").mkdir()
+    status, _, errors = falcn("enroll", copy, label, tmp_path / photo, "--gallery", empty)
+    assert (status, message in errors.splitlines()[-1]) == (1, True), errors
+    assert (copy.read_bytes() == model.read_bytes(), list(empty.iterdir())) == (True, [])
+
+
+def test_keypoints_come_and_go_with_their_labels(tmp_path):
+    for label in ("astronaut", "coffee", "motorcycle"):
+        (tmp_path / label).mkdir()
+        cv2.imwrite(str(tmp_path / label / "front.jpg"), samples.photograph(label))
+    (tmp_path / "motorcycle").rename(later := tmp_path / ".later")
+    train(tmp_path, path := tmp_path / "flat.falcn", Settings(encoders=["classic"], keypoints="always"))
+    enroll(path, "motorcycle", [later])
+    forget(path, "astronaut")
+    recognizer = Recognizer.load(path)
+
+    def in_clutter(label):
+        results = [recognizer.recognize(shot) for shot in shots(samples.photograph(label), 5, [0])]
+        return [(result.label, result.neighbors[0].image) for result in results]
+
+    for label in ("coffee", "motorcycle"):
+        assert in_clutter(label).count((label, f"{label}/front.jpg")) >= 3
+    assert {label for label, _ in in_clutter("astronaut")} == {None}

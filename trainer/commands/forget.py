@@ -1,0 +1,24 @@
+"""Take a label and its photos out of a model file, without training again.
+
+example:
+  falcn forget shop.falcn "rice milk" --gallery photos
+"""
+
+import argparse
+from pathlib import Path
+
+from edge_agent.console import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL.falcn", help="the model file to change")
+    add("label", metavar="LABEL", help="as `falcn info` lists it")
+    add("--gallery", type=Path, metavar="GALLERY", help="move its photos there to GALLERY/.falcn/trash too")
+
+
+def run(args: argparse.Namespace) -> None:
+    from trainer.teaching.enrolling import forget
+
+    what = "has forgotten" if forget(args.model, args.label, args.gallery) else "is unchanged: it has no label"
+    print(printable(f"{args.model} {what} '{args.label}'."))

@@ -1,0 +1,87 @@
+"""A model file, taken apart so that photos and labels can come and go."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from edge_agent.encoders import Encoder
+from edge_agent.errors import FalcnError
+from edge_agent.index import IndexTable
+from edge_agent.keypoints.index import KeypointTable
+from edge_agent.modelfile.archive import open_model, write_model
+from edge_agent.modelfile.tables import Packed, PhotoTable
+from edge_agent.retrieval import keypoints
+from edge_agent.storage import replacing
+from edge_agent.updates.exam import with_exam
+from trainer.graphs.head import dequantize, read_head, write_head
+from trainer.learning.arrays import Array
+
+
+class EditableModel:
+    """`names`, `label_of`, `thumbnails` and the index are in the order of the photos. Other parts pass through."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with open_model(path) as model:
+            self._id, self._manifest = model.id, model.manifest
+            if not model.manifest.labels:
+                raise FalcnError(f"{path} is for image search, and has no labels to change: train it with some")
+            self.parts = {name: model.read(name) for name in model.manifest.parts}
+            photos, thumbnails = model.table("photos", PhotoTable), model.table("thumbnails", Packed)
+            self.index, self.head = model.table("index", IndexTable), read_head(self.parts["head"])
+            self.keypoints = model.table(keypoints.PART, KeypointTable) if model.manifest.keypoint_scale else None
+        self.labels = list(self._manifest.labels)
+        self.names = [photos.paths[number].decode() for number in range(len(photos.paths))]
+        self.label_of: Array = photos.label_numbers()
+        self.thumbnails = [thumbnails[number] for number in range(len(thumbnails))]
+
+    @property
+    def threshold(self) -> float:
+        return self._manifest.scale.threshold
+
+    @property
+    def encoders(self) -> list[Encoder]:
+        return [Encoder(e.name, e.size, self.parts[e.part] if e.part else None) for e in self._manifest.encoders]
+
+    def number_of(self, label: str) -> int | None:
+        return next((number for number, known in enumerate(self.labels) if known.name == label), None)
+
+    def add_photos(self, label: int, names: list[str], thumbnails: list[bytes], stored: Array, clusters: Array) -> None:
+        self.index = self.index.edited(np.ones(len(self.names), bool), stored, clusters)
+        self.names += names
+        self.thumbnails += thumbnails
+        self.label_of = np.concatenate([self.label_of, np.full(len(names), label)])
+
+    def keep_photos(self, kept: Array) -> None:
+        self.index = self.index.edited(kept, np.empty((0, self.index.dimensions), np.float32), np.empty(0, np.int64))
+        self.names = [name for name, keep in zip(self.names, kept, strict=True) if keep]
+        self.thumbnails = [jpeg for jpeg, keep in zip(self.thumbnails, kept, strict=True) if keep]
+        self.label_of = self.label_of[kept]
+        if self.keypoints:
+            numbers = (kept.cumsum() - 1).tolist()
+            entries = [replace(e, photo=numbers[e.photo]) for e in self.keypoints.entries if kept[e.photo]]
+            self.keypoints = replace(self.keypoints, entries=entries) if entries else None
+
+    def save(self) -> None:
+        """The file is replaced only once the new model has loaded and answered its test pictures."""
+        tables = {
+            "index": self.index,
+            "photos": PhotoTable.of(self.names, self.label_of),
+            "thumbnails": Packed.of(self.thumbnails),
+            keypoints.PART: self.keypoints,
+        }
+        parts = self.parts | {name: msgspec.msgpack.encode(table) for name, table in tables.items()}
+        parts["head"] = write_head(dequantize(parts["head"]), self.head)
+        manifest = replace(self._manifest, labels=self.labels)
+        if not self.keypoints:
+            del parts[keypoints.PART]
+            manifest = replace(manifest, keypoint_scale=None)
+        with replacing(self.path.resolve()) as draft:
+            with draft.open("wb") as file:
+                write_model(file, manifest, with_exam(manifest, parts))
+            draft.chmod(self.path.stat().st_mode)
+            with open_model(self.path) as present:
+                if present.id != self._id:
+                    raise FalcnError(f"{self.path} was changed by another program meanwhile: try again")

@@ -1,0 +1,131 @@
+"""Adding a label to a model file, or photos to a label, and taking a label out.
+
+>>> enroll(Path("shop.falcn"), "rice milk", [Path("new photos")])
+5
+"""
+
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from edge_agent.errors import FalcnError, PictureError
+from edge_agent.modelfile.manifest import Label
+from edge_agent.modelfile.tables import NO_LABEL
+from edge_agent.pictures.files import find_pictures, read_picture
+from edge_agent.runtime import Graph
+from trainer.encoding.cache import Encoding
+from trainer.encoding.photos import PhotoEncoder, views_for
+from trainer.gallery.folder import as_text
+from trainer.keypoints.partition import entry
+from trainer.keypoints.references import describe
+from trainer.learning.arrays import nearest, unit
+from trainer.learning.growing import teach, unteach
+from trainer.learning.smoothing import NEIGHBORS, smooth
+from trainer.progress import Progress, silent, track
+from trainer.teaching.editing import EditableModel
+from trainer.teaching.filing import file_photo, folder_for, free_name, trash_label
+
+_MOST_SIDES = 6
+"""In a model with keypoints, a new label with no more photos than this gets them too."""
+
+
+def enroll(
+    path: Path, label: str, photos: Iterable[Path], gallery: Path | None = None, progress: Progress = silent
+) -> int:
+    """Teach photos, or folders of them, and copy them to `gallery`. Returns how many were new to the model."""
+    model, label = EditableModel(path), _tidy(label)
+    number, folder = model.number_of(label), gallery and folder_for(gallery, label)
+    if number is None:
+        if twin := next((known.name for known in model.labels if known.name.casefold() == label.casefold()), None):
+            raise FalcnError(f"the model has the label '{twin}': write it so, or choose another name")
+        number = len(model.labels)
+        model.labels.append(Label(label))
+    encodings = _encode(model, photos, progress)
+    new = _unknown(model, number, encodings)
+    files = {photo: file_photo(photo, folder) if folder else photo.name for photo in encodings}
+    if new:
+        names, taken = [], set(model.names)
+        for photo in new:
+            names.append(free_name(f"{label}/{as_text(files[photo])}", taken.__contains__))
+            taken.add(names[-1])
+        _add_keypoints(model, number, new)
+        _learn(model, number, names, [encodings[photo] for photo in new])
+        model.save()
+    return len(new)
+
+
+def forget(path: Path, label: str, gallery: Path | None = None) -> int:
+    """Take a label out of a model, and move its photos in `gallery` to the trash. Returns how many the model had."""
+    model, label, count = EditableModel(path), _tidy(label), 0
+    if gallery:
+        folder_for(gallery, label)
+    if (number := model.number_of(label)) is not None:
+        if len(model.labels) == 1:
+            raise FalcnError(f"'{label}' is the model's only label: enroll another first")
+        count = int((model.label_of == number).sum())
+        model.keep_photos(model.label_of != number)
+        model.label_of = model.label_of - (model.label_of > number)
+        model.head = unteach(model.head, number)
+        del model.labels[number]
+        model.save()
+    if gallery:
+        trash_label(gallery, label)
+    return count
+
+
+def _tidy(label: str) -> str:
+    """As training would read it from a folder's name. A shell that completes one adds a slash."""
+    if not (label := unicodedata.normalize("NFC", as_text(label)).strip().rstrip("/")):
+        raise FalcnError("the label is empty")
+    return label
+
+
+def _encode(model: EditableModel, given: Iterable[Path], progress: Progress) -> dict[Path, Encoding]:
+    photos = list(dict.fromkeys(p for path in given for p in (find_pictures(path) if path.is_dir() else [path])))
+    if not photos:
+        raise FalcnError("there are no pictures to enroll")
+    encodings = {}
+    results = PhotoEncoder(model.encoders).files(photos, views_for(len(photos)))
+    for photo, result in zip(photos, track(results, "Encoding photos", len(photos), progress), strict=True):
+        if isinstance(result, PictureError):
+            raise FalcnError(f"{as_text(photo)}: {result}")
+        encodings[photo] = result
+    return encodings
+
+
+def _unknown(model: EditableModel, number: int, encodings: dict[Path, Encoding]) -> list[Path]:
+    """The photos that the label lacks. A photo is known by its thumbnail, whatever its file is called."""
+    labeled = [(jpeg, label) for jpeg, label in zip(model.thumbnails, model.label_of, strict=True) if label != NO_LABEL]
+    owners, new = dict(sorted(labeled, key=lambda pair: pair[1] == number)), []
+    for photo, encoding in encodings.items():
+        if encoding.thumbnail not in owners:
+            new.append(photo)
+        if (owner := owners.setdefault(encoding.thumbnail, number)) != number:
+            raise FalcnError(f"{as_text(photo)} is in the model as '{model.labels[owner].name}': forget that first")
+    return new
+
+
+def _learn(model: EditableModel, number: int, names: list[str], encodings: list[Encoding]) -> None:
+    features = np.array([encoding.features for encoding in encodings], np.float32)
+    outputs = Graph(model.parts["routing"])(features=features.reshape(-1, features.shape[-1]))
+    views, memberships = (output.reshape(*features.shape[:2], -1) for output in outputs)
+    model.head = teach(model.head, number, views, model.threshold)
+    photos = unit(views.mean(axis=1))
+    stored = smooth(photos, np.zeros(len(photos)), nearest(photos, photos, NEIGHBORS))
+    votes = np.array([np.bincount(own.argmax(axis=1), minlength=own.shape[1]) for own in memberships])
+    model.add_photos(number, names, [encoding.thumbnail for encoding in encodings], stored, votes.argmax(axis=1))
+
+
+def _add_keypoints(model: EditableModel, number: int, photos: list[Path]) -> None:
+    """For photos that are about to be added, if the model uses keypoints for such a label."""
+    if not (table := model.keypoints):
+        return
+    with_keypoints = {model.label_of[known.photo] for known in table.entries}
+    likely = len(photos) <= _MOST_SIDES or with_keypoints >= set(model.label_of) - {NO_LABEL}
+    if number in with_keypoints or (number not in model.label_of and likely):
+        references = enumerate((describe(read_picture(photo)) for photo in photos), len(model.names))
+        added = [entry(photo, reference, table.centers) for photo, reference in references if reference]
+        model.keypoints = replace(table, entries=table.entries + added)
