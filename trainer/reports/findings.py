@@ -112,9 +112,10 @@ class Trials(NamedTuple):
         return sorted(found, key=lambda confusion: -confusion.share)[:_MOST_LISTED]
 
     def suspects(self, labels: Sequence[str]) -> list[Suspect]:
-        """Photos that get the same wrong label with confidence, when clean and in most other views."""
-        agree = (self.scores >= min(self.threshold, _CONFIDENT)) & (self.guesses == self.guesses[:, :1])
-        sure = (self.guesses[:, 0] != self.truth) & agree[:, 0] & (agree.mean(axis=1) > 0.5)
+        """Photos that get a wrong label with confidence, and the same one in most of their other views."""
+        confident = self.scores[:, 0] >= min(self.threshold, _CONFIDENT)
+        steady = (self.guesses == self.guesses[:, :1]).mean(axis=1) > 0.75
+        sure = (self.guesses[:, 0] != self.truth) & confident & steady
         found = [
             Suspect(self.images[i], labels[self.truth[i]], labels[self.guesses[i, 0]])
             for i in np.flatnonzero(sure).tolist()
