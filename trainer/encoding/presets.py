@@ -15,6 +15,7 @@ PRESETS = {
     "accurate": ("dinov2-small@126", "mobilenetv3-large@144"),
 }
 DEFAULT_PRESET = "balanced"
+TEACHER = "dinov2-small@126"
 
 
 def load_encoders(choices: Sequence[str], weights: Path | None = None) -> list["Encoder"]:

@@ -10,7 +10,7 @@ from trainer.learning.validation import FOLDS, Validation
 LEAST_EVIDENCE = 0.16
 """The generic strangers are too few to stand for the whole world, so no threshold is lower than this."""
 LEAST_CLOSED_EVIDENCE = 0.08
-LEAST_COSINE = 0.5
+LEAST_COSINE = 0.6
 _SHARE_OF_KNOWN = 0.35
 """Where nearly all held-out photos score high, the threshold rises to this share of their evidence at no cost."""
 

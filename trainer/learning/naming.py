@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_agent.modelfile.tables import NO_LABEL
-from trainer.learning.arrays import Array, chunks, renumber
+from trainer.learning.arrays import Array, chunks, nearest, renumber, unit
 from trainer.learning.projection import InvariantProjection
 from trainer.learning.rbf import RBFNetwork
 
 _STRANGERS_WEIGHT = 3.0
 """Together, strangers shape the projection as much as this many labels do."""
 _UNLABELED_WEIGHT = 0.2
+_KIN = 8
 _PROJECTION_ROWS = 60_000
 """The projection learns no more from more rows than this."""
 
@@ -22,12 +23,16 @@ class Examples:
 
     features: Array
     labels: Array
+    guides: Array | None = None
+    """A better encoder's features of each photo, which tell which photos without labels are of a kind."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, chosen: Array) -> "Examples":
-        return Examples(self.features[chosen], self.labels[chosen])
+        return Examples(
+            self.features[chosen], self.labels[chosen], None if self.guides is None else self.guides[chosen]
+        )
 
 
 class Namer:
@@ -73,7 +78,18 @@ def _fit_projection(gallery: Examples, strangers: Examples, seed: int) -> Invari
     weights[labels[: len(gallery)]] = np.where(gallery.labels == NO_LABEL, _UNLABELED_WEIGHT, 1.0)
     weights[labels[len(gallery) :]] = _STRANGERS_WEIGHT / len(strangers)
     rows, photos = _rows(gallery.features, strangers.features)
-    return InvariantProjection(random_state=seed).fit(rows, labels, photos, weights)
+    return InvariantProjection(random_state=seed).fit(rows, labels, photos, weights, _kin(gallery, len(labels)))
+
+
+def _kin(gallery: Examples, photos: int) -> Array | None:
+    """For each photo without a label, its nearest by the guides. Any other photo is its own kin."""
+    if gallery.guides is None:
+        return None
+    guides = unit(gallery.guides - gallery.guides.mean(axis=0, dtype=np.float32))
+    unlabeled = np.flatnonzero(gallery.labels == NO_LABEL)
+    kin = np.repeat(np.arange(photos)[:, None], _KIN, axis=1)
+    kin[unlabeled] = nearest(guides[unlabeled], guides, _KIN)
+    return kin
 
 
 def _rows(*blocks: Array) -> tuple[Array, Array]:

@@ -8,6 +8,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from trainer.learning.arrays import Array, group_means, renumber, unit
 
+_KIN_WEIGHT = 2.5
+
 
 class InvariantProjection(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Regularised discriminant analysis that ends on the unit sphere.
@@ -22,8 +24,13 @@ class InvariantProjection(TransformerMixin, BaseEstimator):  # type: ignore[misc
         self.shrinkage = shrinkage
         self.random_state = random_state
 
-    def fit(self, X: Array, y: Array, groups: Array, label_weight: Array) -> "InvariantProjection":
-        """`groups` gives each row's photo. `y` gives each photo's label, and `label_weight` each label's say."""
+    def fit(
+        self, X: Array, y: Array, groups: Array, label_weight: Array, kin: Array | None = None
+    ) -> "InvariantProjection":
+        """`groups` gives each row's photo. `y` gives each photo's label, and `label_weight` each label's say.
+
+        `kin` lists, for each photo, some that are of its kind although no label says so.
+        """
         X = validate_data(self, X, dtype=np.float32)
         groups = renumber(groups)
         photos = group_means(X, groups)
@@ -32,6 +39,8 @@ class InvariantProjection(TransformerMixin, BaseEstimator):  # type: ignore[misc
         self.mean_ = np.average(photos, axis=0, weights=weights)
 
         scatter = _scatter(X - photos[groups]) + _scatter(photos - labels[y])
+        if kin is not None:
+            scatter += _KIN_WEIGHT * _scatter(photos - sum(photos[column] for column in kin.T) / kin.shape[1])
         scatter[np.diag_indices_from(scatter)] += self.shrinkage * scatter.trace() / len(scatter) + 1e-9
         root = linalg.cholesky(scatter, lower=True, overwrite_a=True, check_finite=False)
         spread = (photos - self.mean_) * np.sqrt(weights)[:, None]

@@ -35,9 +35,8 @@ def evaluation_summary(evaluation: Evaluation) -> str:
 
 
 def evaluation_notes(evaluation: Evaluation) -> Iterator[str]:
-    if evaluation.report.photos:
-        worst = sorted((shares[-1], fault) for fault, shares in evaluation.by_fault.items())[:3]
-        faults = [f"{fault.replace('_', ' ')} {percent(share)}" for share, fault in worst]
+    shares = [(worst or 0, fault) for fault, (clean, *_, worst) in evaluation.by_fault.items() if worst != clean]
+    if faults := [f"{fault.replace('_', ' ')} {percent(share)}" for share, fault in sorted(shares)[:3]]:
         yield f"First candidate right under the hardest faults: {first_of(faults)}."
     if not evaluation.strangers:
         yield "To measure false matches, add --strangers FOLDER."

@@ -20,6 +20,7 @@ from trainer.learning.naming import Examples
 from trainer.progress import Progress, track
 from trainer.reports.findings import Skipped
 from trainer.training.settings import Settings
+from trainer.training.teacher import ask_teacher
 
 _STRANGER_VIEWS = 10
 
@@ -69,13 +70,14 @@ def gather(
 
     names = sorted({photo.label for photo in known.photos if photo.label})
     numbers: dict[str | None, int] = {None: NO_LABEL, **{name: number for number, name in enumerate(names)}}
+    labels = np.array([numbers[photo.label] for photo in known.photos])
     # The user's strangers in one sub-folder are one thing, and in order of name they come in bursts.
     own_sources = [photo.label or f"/{i * 10 // len(strange.photos)}" for i, photo in enumerate(strange.photos)]
     sources = [f"/{source}" for source in own_sources] + [stranger.source for stranger in generic]
     return Material(
         photos=known.photos,
         labels=[Label(name, gallery.details.get(name, {})) for name in names],
-        gallery=Examples(known.features, np.array([numbers[photo.label] for photo in known.photos])),
+        gallery=Examples(known.features, labels, ask_teacher(known.photos, settings, progress)),
         thumbnails=known.thumbnails,
         strangers=Examples(np.concatenate([strange.features, generic_features]), renumber(np.array(sources))),
         own_strangers=strange.photos,
