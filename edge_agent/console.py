@@ -1,6 +1,7 @@
 """What both commands share: sub-commands, and failure as one clear line."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -37,6 +38,8 @@ def run_program(program: str, about: str, modules: Iterable[str], argv: Sequence
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may have letters that the locale lacks
     return _report_failure(program, args.run, args)
 
 

@@ -29,7 +29,10 @@ def read_table(path: Path, labels: Mapping[str, str | None]) -> tuple[Labels, De
     folder_labels = set(labels.values())
     given: Labels = {}
     details: Details = {}
-    for line, image, label, others in _rows(path):
+    rows = list(_rows(path))
+    if not rows:
+        raise FalcnError(f"{path} has no rows under its header")
+    for line, image, label, others in rows:
         place = f"{path}, line {line}"
         if image:
             photo = _find_photo(image, by_path_end, place)
@@ -83,7 +86,7 @@ def _cells(header: list[str], row: list[str]) -> tuple[str, str, dict[str, str]]
     spelling = {column.lower(): column for column in cells}
     image = next((cells.pop(spelling[column]) for column in _IMAGE_COLUMNS if column in spelling), "")
     label = cells.pop(spelling["label"])
-    return image, label, {column: cell for column, cell in cells.items() if cell}
+    return image, " ".join(label.split()), {column: cell for column, cell in cells.items() if cell}
 
 
 def _text(cell: str) -> str:

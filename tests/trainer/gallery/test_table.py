@@ -23,6 +23,11 @@ def test_tables_as_they_are_saved(tmp_path, text):
     assert read(tmp_path, text) == ({"a/1.jpg": "café", "a/2.jpg": "café", "b/1.jpg": "b"}, {"café": {"price": "1,50"}})
 
 
+def test_a_pasted_space_makes_no_second_label(tmp_path):
+    labels = read(tmp_path, "image,label\n2.jpg,oat\u00a0milk\nb/1.jpg,oat  milk")[0]
+    assert labels["a/2.jpg"] == labels["b/1.jpg"] == "oat milk"
+
+
 def test_without_images_it_describes_the_folders_labels(tmp_path):
     assert read(tmp_path, "label,SKU\nb,007\n") == (FOLDERS, {"b": {"SKU": "007"}})
 
@@ -37,6 +42,7 @@ def test_without_images_it_describes_the_folders_labels(tmp_path):
         ("image,label,price\n2.jpg,x,1\nb/1.jpg,x,2", "line 3: price of 'x' is '2' here, but '1'"),
         ("image,label,price\n2.jpg,x,1,50", "line 2: the row has more cells"),
         ('image,label\n2.jpg,"x\nb/1.jpg,y\n', "unexpected end of data"),
+        ("image,label\n", "no rows"),
         ("label,price\nc,1", "no photo has the label 'c'"),
     ],
 )

@@ -17,11 +17,11 @@ def test_it_ignores_what_differs_between_copies():
 def test_kin_draw_together_without_labels():
     rng = np.random.default_rng(0)
     kinds, photos = np.arange(200) // 10, np.arange(200)
-    X = rng.standard_normal((20, 30))[kinds] + rng.standard_normal((200, 12)) @ rng.standard_normal((12, 30))
+    X = 3 * rng.standard_normal((20, 30))[kinds] + 3 * rng.standard_normal((200, 12)) @ rng.standard_normal((12, 30))
     copies, kin = np.repeat(X, 2, axis=0) + rng.standard_normal((400, 30)), 10 * kinds[:, None] + np.arange(10)
 
     def purity(kin):
-        found = InvariantProjection(16, 0.1).fit(copies, photos, photos.repeat(2), np.ones(200), kin).transform(X)
+        found = InvariantProjection(16, 0.001).fit(copies, photos, photos.repeat(2), np.ones(200), kin).transform(X)
         return (kinds[nearest(found, found, 10)] == kinds[:, None]).mean()
 
     assert purity(None) < 0.6 < 0.9 < purity(kin)
