@@ -1,6 +1,6 @@
 """The cluster-partitioned index: each photo's embedding in 8 bits a dimension, stored with its cluster's others."""
 
-from typing import Any
+from typing import Any, cast
 
 import faiss
 import msgspec
@@ -62,7 +62,7 @@ class Index:
         for cluster, photos in enumerate(members):
             if len(photos):
                 own_codes = codes[photos]
-                self._lists.invlists.add_entries(cluster, len(photos), *_pointers(photos, own_codes))
+                cast(Any, self._lists.invlists).add_entries(cluster, len(photos), *_pointers(photos, own_codes))
         self._lists.ntotal = len(cluster_of)
 
     def search(self, embedding: Vectors, memberships: Vectors, count: int) -> tuple[Numbers, Vectors]:

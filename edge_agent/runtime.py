@@ -17,7 +17,7 @@ from edge_agent.errors import ModelError
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # on by default, and read only at import
 
-import onnxruntime
+import onnxruntime as onnxruntime  # others take it from here, so that it is never imported sooner
 
 log = logging.getLogger(__name__)
 

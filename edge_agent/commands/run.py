@@ -2,6 +2,7 @@
 
 examples:
   falcn-agent run --model shop.falcn --camera 0 --broker mqtt://localhost
+  falcn-agent run --trust fleet-key.pub --device till --camera csi:0 --broker mqtt://hub
   falcn-agent run --config agent.toml
 """
 
@@ -22,15 +23,14 @@ def run(args: argparse.Namespace) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))  # until there is something to wind down
     config = config_from_arguments(args)
-    if not config.model:
-        raise ConfigError("no model is named: add --model MODEL.falcn")
+    if not config.model and not config.trust:
+        raise ConfigError("no model is named: add --model MODEL.falcn, or --trust NAME.pub to wait for a pushed one")
 
-    from edge_agent.recognizer import Recognizer
     from edge_agent.service.agent import Agent
     from edge_agent.service.logs import log_to_console
 
     log_to_console()
-    agent = Agent(config, Recognizer.load(config.model, threads=config.threads))
+    agent = Agent(config)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: agent.stop())
     agent.run()

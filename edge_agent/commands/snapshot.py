@@ -33,11 +33,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from edge_agent.mqtt.link import Link
     from edge_agent.recognizer import Recognizer
+    from edge_agent.updates.keeper import Keeper
 
     config = config_from_arguments(args)
     if args.output.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise FalcnError(f"{args.output}: the name must end in .jpg or .png")
-    recognizer = Recognizer.load(config.model) if config.model else None
+    model = Keeper(config.state_folder, config.model_file).file_in_use()
+    recognizer = Recognizer.load(model) if model else None
     needs_broker = any(str(camera.source).startswith("mqtt:") for camera in config.cameras)
     status = 0
     with Link(config.broker).connected() if needs_broker else nullcontext() as link:
@@ -57,8 +59,9 @@ def _save(
     import cv2
 
     from edge_agent.cameras.glimpse import glimpse
-    from edge_agent.cameras.scene import crop, placed, zones_of
+    from edge_agent.cameras.scene import placed, zones_of
     from edge_agent.cameras.snapshots import annotate, best_guesses
+    from edge_agent.pictures.boxes import crop
 
     image, zones = glimpse(camera, link).image, zones_of(camera)
     results = {

@@ -37,6 +37,25 @@ class Topics:
     def status(self) -> str:
         return f"{self.base}/status"
 
+    @property
+    def requests(self) -> str:
+        return f"{self.base}/command/request"
+
+    @property
+    def replies(self) -> str:
+        return f"{self.base}/reply/answer"
+
     def camera(self, name: str, leaf: str) -> str:
         level = _percent(name[0]) + name[1:] if name in _RESERVED else escape(name)
         return f"{self.base}/{level}/{leaf}"
+
+
+@dataclass(frozen=True)
+class AnyDevice(Topics):
+    """Patterns that match every device's topics."""
+
+    device: str = "+"
+
+    @property
+    def base(self) -> str:
+        return f"{ROOT}/+"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
 from edge_agent.cameras.settings import CameraSettings
@@ -29,6 +30,8 @@ def check_all(config: Config) -> Iterator[Finding]:
     if not runtime.healthy:
         return
     yield _attempt("model", partial(_model, config))
+    if config.trust:
+        yield _attempt("keys", partial(_keys, config))
     yield _attempt("state", partial(_state, config))
     yield _attempt("broker", partial(_broker, config))
     for camera in config.cameras:
@@ -58,16 +61,28 @@ def _model(config: Config) -> str:
     import numpy as np
 
     from edge_agent.recognizer import Recognizer
+    from edge_agent.updates.keeper import Keeper
 
-    if not config.model:
+    if not (model := Keeper(config.state_folder, config.model_file).file_in_use()):
+        if config.trust:
+            return "none yet: send one with `falcn push`"
         raise FalcnError("none is named: make one with `falcn train`, and add --model MODEL.falcn")
     try:
-        recognizer = Recognizer.load(config.model, threads=config.threads)
+        recognizer = Recognizer.load(model, threads=config.threads)
     except FalcnError as error:
         raise FalcnError(f"{error}; copy it here from the workstation again") from error
     frame = np.random.default_rng(0).integers(100, 150, (480, 640, 3), np.uint8)
     seconds = min(timeit.repeat(lambda: recognizer.recognize(frame), number=1, repeat=5))
-    return f"{recognizer.model_id}, {len(recognizer.labels)} labels, {1000 * seconds:.1f} ms a frame"
+    return f"{recognizer.model_id}, {len(recognizer.labels)} labels, {1000 * seconds:.1f} ms a frame on the processor"
+
+
+def _keys(config: Config) -> str:
+    from edge_agent.updates.keys import Keyring, fingerprint, read_public_key
+
+    keyring = Keyring([read_public_key(Path(path)) for path in config.trust], config.state_folder)
+    if not keyring.trusted:
+        raise FalcnError(f"{config.state_folder / 'keys.json'} cannot be read: run this as the agent's user")
+    return f"it trusts {', '.join(sorted(map(fingerprint, keyring.trusted)))}"
 
 
 def _state(config: Config) -> str:

@@ -15,6 +15,7 @@ from edge_agent.cameras.settings import CameraSettings
 from edge_agent.errors import FalcnError
 from edge_agent.mqtt.settings import BrokerSettings, add_broker_arguments, broker_from_arguments
 from edge_agent.service.device import default_device_id, default_state_folder
+from edge_agent.updates.messages import MAX_KEPT_PICTURES
 
 _LARGEST_FILE_BYTES = 2**20
 _CAMERA_FLAGS = ("rotate", "flip", "fps", "threshold", "unknown", "snapshots")
@@ -48,6 +49,9 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     device: Annotated[str, Meta(min_length=1, max_length=100)] | None = None
     state: str | None = None
     threads: Annotated[int, Meta(ge=1, le=64)] = 1
+    gpu: bool = True
+    trust: list[str] = []
+    keep_pictures: Annotated[int, Meta(ge=0, le=MAX_KEPT_PICTURES)] = 0
     broker: BrokerSettings = BrokerSettings()
     outbox: OutboxSettings = OutboxSettings()
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
@@ -57,6 +61,10 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def device_id(self) -> str:
         return self.device or default_device_id()
+
+    @property
+    def model_file(self) -> Path | None:
+        return Path(self.model) if self.model else None
 
     @property
     def state_folder(self) -> Path:
@@ -72,7 +80,13 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE.toml", help="the settings; flags go over them")
     parser.add_argument("--model", metavar="MODEL.falcn", help="the model that `falcn train` wrote")
     parser.add_argument("--device", metavar="ID", help="this device's name in topics (default: from its hardware)")
-    parser.add_argument("--state", metavar="FOLDER", help="where undelivered events are kept")
+    parser.add_argument("--state", metavar="FOLDER", help="where undelivered events and pushed models are kept")
+    parser.add_argument(
+        "--trust", action="append", metavar="NAME.pub", help="take models and commands that this key signs; repeatable"
+    )
+    parser.add_argument(
+        "--keep-pictures", type=int, metavar="N", help="keep this many unknown or doubtful ones for `falcn collect`"
+    )
     cameras = parser.add_argument_group("cameras")
     cameras.add_argument(
         "--camera",
@@ -93,7 +107,7 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
 def config_from_arguments(args: argparse.Namespace, *, need_camera: bool = True) -> Config:
     config = read_config(args.config) if args.config else Config()
     table = msgspec.to_builtins(replace(config, broker=broker_from_arguments(args, config.broker)))
-    table |= _given(args, ("model", "device", "state"))
+    table |= _given(args, ("model", "device", "state", "trust", "keep_pictures"))
     sources = args.camera or []
     if len(sources) == 1 and len(table["camera"]) <= 1:
         table["camera"] = [dict(*table["camera"], source=sources[0])]
@@ -120,6 +134,8 @@ def read_config(path: Path) -> Config:
         raise ConfigError(f"{path}: not valid TOML: {error}") from None
     if isinstance(table.get("camera"), dict):  # [camera] for [[camera]]
         table["camera"] = [table["camera"]]
+    if isinstance(table.get("trust"), str):
+        table["trust"] = [table["trust"]]
     return _anchor(_check(table, str(path)), path.parent)
 
 
@@ -170,6 +186,7 @@ def _anchor(config: Config, folder: Path) -> Config:
 
     return replace(
         cast(Config, anchored(config, "model", "state")),
+        trust=[locate(path) for path in config.trust],
         broker=anchored(config.broker, "password_file", "ca_file", "cert_file", "key_file"),
         cameras=[anchored_source(camera) for camera in config.cameras],
     )

@@ -39,7 +39,8 @@ class _StatusCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         status, connected = self._probe()
-        yield InfoMetricFamily("falcn", "The model and versions in use", {"model": status.model, **status.versions})
+        in_use = {"model": status.model or "", "accelerator": status.accelerator, **status.versions}
+        yield InfoMetricFamily("falcn", "The model and versions in use", in_use)
         yield GaugeMetricFamily("falcn_broker_connected", "Whether the broker is connected", connected)
         yield GaugeMetricFamily("falcn_outbox_depth", "Events that await the broker", status.outbox.depth)
         yield CounterMetricFamily("falcn_outbox_dropped", "Events that a full outbox dropped", status.outbox.dropped)

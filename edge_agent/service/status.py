@@ -8,6 +8,7 @@ from importlib.metadata import version
 from msgspec import Struct
 
 from edge_agent.cameras.feed import Health
+from edge_agent.updates.messages import Setback
 
 _LIBRARIES = (("opencv", "cv2"), ("onnxruntime", "onnxruntime"), ("faiss", "faiss"))
 
@@ -30,21 +31,30 @@ class OutboxStatus(Struct, frozen=True):
     error: str | None
 
 
+class UpdateStatus(Struct, frozen=True):
+    keys: list[str]
+    """The fingerprints of those that it trusts."""
+    on_trial: bool
+    setback: Setback | None
+
+
 class Status(Struct, frozen=True, kw_only=True):
     schema: int = 1
     time: str
-    model: str
+    model: str | None
+    accelerator: str
     versions: dict[str, str]
     uptime: int
     cameras: dict[str, CameraStatus]
     outbox: OutboxStatus
+    updates: UpdateStatus
     temperature: float | None
 
     @property
     def gist(self) -> object:
         """The part whose every change is worth telling at once."""
         cameras = [(camera.health, camera.error) for camera in self.cameras.values()]
-        return self.model, cameras, self.outbox.error, self.outbox.dropped > 0
+        return self.model, self.updates, cameras, self.outbox.error, self.outbox.dropped > 0
 
 
 @cache

@@ -16,13 +16,14 @@ from edge_agent.mqtt.link import Link
 from edge_agent.mqtt.topics import Topics
 from edge_agent.recognizer import Recognizer
 from edge_agent.service.status import CameraStatus
+from edge_agent.updates.album import Album
 
 _RATE_SECONDS = 5.0
 
 
 class Watcher:
-    def __init__(self, feed: Feed, topics: Topics, link: Link, courier: Courier) -> None:
-        self.feed = feed
+    def __init__(self, feed: Feed, topics: Topics, link: Link, courier: Courier, album: Album) -> None:
+        self.feed, self._album = feed, album
         self._camera, self._topics, self._link, self._courier = feed.camera, topics, link, courier
         self._scene = Scene(feed.camera)
         self._model_id = ""
@@ -32,13 +33,18 @@ class Watcher:
         self._counts = deque([(time.monotonic(), 0)])
         self._show([])
 
-    def handle(self, frame: Frame | None, recognizer: Recognizer) -> None:
+    def handle(self, frame: Frame | None, recognizer: Recognizer | None) -> None:
         """Take the feed's next item."""
         if frame is None:
             if self.feed.overdue:
+                self._album.lose_sight(self._camera)
                 self.end_all()
             return
         self._frames += 1
+        self._album.see(self._camera, frame, recognizer)
+        if recognizer is None:
+            self.end_all()
+            return
         self._model_id, self._position = recognizer.model_id, frame.position
         changes = self._scene.see(frame, recognizer)
         self._post(changes, frame.name)

@@ -1,0 +1,107 @@
+"""Which model runs after pushes, restarts, power cuts and damage. The exam has tests of its own, and is left out."""
+
+import shutil
+
+import pytest
+
+from edge_agent.errors import ModelError
+from edge_agent.updates import keeper as module
+from edge_agent.updates.keeper import TRIAL_SECONDS, Keeper
+from edge_agent.updates.messages import RefusedError
+from tests.support.fleet import edition, model_id, offer_of
+
+
+@pytest.fixture(autouse=True)
+def _no_exam(monkeypatch):
+    monkeypatch.setattr(module, "examine", lambda *_: None)
+
+
+def started(folder, configured):
+    keeper = Keeper(folder, configured)
+    keeper.start()
+    keeper.back_up()
+    return keeper
+
+
+def install(keeper, path):
+    download = keeper.expect(offer_of(path))
+    download.write(0, path.read_bytes())
+    keeper.install(download)
+    return keeper
+
+
+def test_a_restart_keeps_the_pushed_model_until_the_configured_file_changes(tmp_path, model, successor):
+    configured = tmp_path / "shop.falcn"
+    shutil.copy(model, configured)
+    keeper = started(tmp_path, configured)
+    edition(model, configured, "changed before the push")
+    install(keeper, successor).close()
+    configured.touch()
+    assert started(tmp_path, configured).model_id == model_id(successor)
+    configured.unlink()
+    assert started(tmp_path, configured).model_id == model_id(successor)
+    shutil.copy(model, configured)
+    assert started(tmp_path, configured).model_id == model_id(model)
+
+
+def test_rollback_goes_back_through_the_kept_models_once_for_each_command(tmp_path, model):
+    keeper, editions = started(tmp_path, model), [edition(model, tmp_path / name, name) for name in "abcde"]
+    for path in editions:
+        install(keeper, path)
+    assert len(list(tmp_path.glob("models/*.falcn"))) == 4
+    for expected in editions[3:0:-1]:
+        leave = keeper.model_id
+        keeper.roll_back(leave)
+        keeper.roll_back(leave)
+        assert keeper.model_id == model_id(expected)
+    with pytest.raises(RefusedError, match="no earlier model"):
+        keeper.roll_back(keeper.model_id)
+    assert started(tmp_path, model).model_id == model_id(editions[1])
+
+
+def test_rollback_finds_the_configured_model_after_training_over_its_file(tmp_path, model, successor):
+    configured = shutil.copy(model, tmp_path / "shop.falcn")
+    keeper = started(tmp_path, configured)
+    install(keeper, shutil.copy(successor, configured)).roll_back(model_id(successor))
+    assert keeper.model_id == started(tmp_path, configured).model_id == model_id(model)
+
+
+@pytest.mark.parametrize("ending", ["stop", "power cut", "crash after the trial"])
+def test_only_crashes_on_trial_count_against_a_model(tmp_path, model, successor, monkeypatch, ending):
+    keeper = install(started(tmp_path, model), successor)
+    for turn in range(5):
+        if ending == "stop":
+            keeper.close()
+        elif ending == "power cut":
+            monkeypatch.setattr(module, "_boot_id", lambda turn=turn: f"boot {turn}")
+        elif turn == 0:
+            keeper.credit(TRIAL_SECONDS)
+            assert not keeper.blame(keeper.recognizer, ValueError())
+        keeper = started(tmp_path, model)
+    assert (keeper.model_id, keeper.setback) == (model_id(successor), None)
+
+
+def test_a_pushed_model_that_rots_on_disk_gives_way(tmp_path, model, successor):
+    install(started(tmp_path, model), successor).close()
+    stored = tmp_path / "models" / f"{model_id(successor)}.falcn"
+    stored.write_bytes(stored.read_bytes()[:5000])
+    keeper = started(tmp_path, model)
+    assert keeper.model_id == model_id(model)
+    assert "does not load" in keeper.setback.reason
+    assert install(keeper, successor).setback is None
+
+
+def test_a_first_model_that_fails_leaves_the_device_waiting(tmp_path, successor):
+    keeper = install(started(tmp_path, None), successor)
+    with pytest.raises(RefusedError, match="no earlier model"):
+        keeper.roll_back(keeper.model_id)
+    assert keeper.blame(keeper.recognizer, ValueError())
+    assert keeper.recognizer is None
+
+
+def test_a_damaged_ledger_leaves_the_configured_model_and_a_missing_model_is_an_error(tmp_path, model):
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models/ledger.json").write_bytes(b"\xff\0")
+    assert started(tmp_path, model).model_id == model_id(model)
+    with pytest.raises(ModelError, match="typo"):
+        started(tmp_path, tmp_path / "typo.falcn")

@@ -1,0 +1,57 @@
+import pytest
+
+from edge_agent.errors import FalcnError
+from edge_agent.updates.gate import TICKET_SECONDS, Gate
+from edge_agent.updates.keys import Keyring, read_public_key
+from edge_agent.updates.messages import RefusedError, Request, Rollback, StaleError
+from trainer.fleet import generate_key, read_key
+
+A, B, C, D = (bytes([number]) * 32 for number in range(4))
+
+
+def test_rotations_last_and_end_with_the_configured_key(tmp_path):
+    keyring = Keyring([A, D], tmp_path)
+    keyring.rotate(A, B)
+    keyring.rotate(B, C)
+    with pytest.raises(RefusedError, match="in use here before"):
+        keyring.rotate(C, A)
+    assert Keyring([A, D], tmp_path).trusted == {C, D}
+    assert Keyring([D], tmp_path).trusted == {D}
+
+
+def test_a_damaged_record_does_not_bring_a_retired_key_back(tmp_path):
+    Keyring([A], tmp_path).rotate(A, B)
+    (tmp_path / "keys.json").write_text("{")
+    assert not Keyring([A], tmp_path).trusted
+
+
+def test_a_command_that_was_held_back_expires_but_a_long_job_keeps_its_ticket(tmp_path, key):
+    now = [0.0]
+    gate = Gate("shop", Keyring([key.public], tmp_path), lambda: now[0])
+    ticket = gate.issue_ticket()
+    first, second, third = (key.sign(Request("shop", ticket, number, Rollback(None))) for number in (1, 2, 3))
+    for payload in (first, second):
+        with gate.admit(payload):
+            now[0] += 5 * TICKET_SECONDS
+    now[0] += TICKET_SECONDS + 1
+    with pytest.raises(StaleError), gate.admit(third):
+        pass
+
+
+def test_key_files(tmp_path):
+    private, public = tmp_path / "my.key", tmp_path / "my.key.pub"
+    key = generate_key(private)
+    assert private.stat().st_mode & 0o777 == 0o600
+    for path in (private, public):  # as a Windows editor saves them
+        path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert read_key(private).public == read_public_key(public) == key.public
+    (tmp_path / "notes").write_text("ssh-ed25519 AAAA")
+    for read, path, message in [
+        (generate_key, private, "exists already"),
+        (read_key, public, "is the public key"),
+        (read_public_key, private, "is a private key"),
+        (read_key, tmp_path / "notes", "not a private key"),
+        (read_public_key, tmp_path / "notes", "not a public key"),
+    ]:
+        with pytest.raises(FalcnError, match=message):
+            read(path)

@@ -1,0 +1,154 @@
+"""The real agent in a process of its own, through pushes, kills and bad models."""
+
+import itertools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from edge_agent.updates.messages import Install
+from tests.support.agent import AgentProcess
+from tests.support.cameras import WebCamera, jpeg
+from tests.support.fleet import Caller, connect, model_id, offer_of, writes_of
+from tests.support.waiting import wait_until
+from trainer.fleet import push
+
+FALCN = Path(sys.executable).with_name("falcn")
+
+MISBEHAVE = """
+import os, sys
+if "{where}" in sys.orig_argv:
+    from edge_agent.recognizer import Recognizer
+    recognize = Recognizer.recognize
+    def misbehave(self, *arguments, **options):
+        if self.model_id == "{model}":
+            {fault}
+        return recognize(self, *arguments, **options)
+    Recognizer.recognize = misbehave
+"""
+
+DIE_AT_STEP = """
+import os, pathlib, sys, threading
+def count(event, arguments):
+    if threading.current_thread().name != "commands":
+        return
+    writes = event == "open" and "+" in str(arguments[1]) and str(arguments[0]).endswith("download")
+    if event in ("subprocess.Popen", "os.rename", "os.remove") or writes:
+        steps.append(event)
+        if len(steps) == step:
+            os.kill(os.getpid(), 9)
+steps, step = [], int(pathlib.Path(__file__).with_name("step").read_text())
+sys.addaudithook(count)
+"""
+
+
+def with_hook(folder, code):
+    """An environment in which Python runs `code` as it starts."""
+    (folder / "sitecustomize.py").write_text(code)
+    return {"PYTHONPATH": os.pathsep.join(filter(None, (str(folder), os.environ.get("PYTHONPATH"))))}
+
+
+def status_after_start(agent, subscriber):
+    wait_until(lambda: subscriber.payloads("falcn/shop/availability")[-1:] == [b"offline"])
+    earlier = len(subscriber.payloads("falcn/shop/status"))
+    agent.start()
+    return wait_until(lambda: subscriber.json("falcn/shop/status")[earlier:], explain=lambda: agent.log)[-1]
+
+
+def test_a_push_during_a_live_stream_loses_no_event(tmp_path, broker, subscriber, model, successor, key, sights):
+    first, second = sights.labels
+    with (
+        WebCamera(sights[first]) as camera,
+        AgentProcess(tmp_path, model, broker.url, [{"source": f"{camera.url}/stream", "grace": 0.5}], trust=[key.pub]),
+    ):
+        wait_until(subscriber.events)
+        command = [FALCN, "push", successor, "--broker", broker.url, "--device", "shop", "--key", key.path]
+        pushed = subprocess.run(command, capture_output=True, text=True, check=True)
+        assert pushed.stdout.splitlines()[1].split()[:4] == ["shop", "done", model_id(successor), "updated"]
+        assert subscriber.story() == [("new", first)]
+        camera.picture = sights.nothing
+        wait_until(lambda: len(subscriber.story()) == 2)
+        camera.picture = sights[second]
+        wait_until(lambda: subscriber.story() == [("new", first), ("end", first), ("new", second)])
+    events = subscriber.events()
+    assert [event["seq"] for event in events] == list(range(events[0]["seq"], events[0]["seq"] + len(events)))
+    assert (events[0]["model"], events[-1]["model"]) == (model_id(model), model_id(successor))
+    assert events[-1]["details"] == {"edition": "second"}
+    assert subscriber.latest("falcn/shop/status")["model"] == model_id(successor)
+
+
+def test_a_kill_at_each_step_of_an_update_leaves_a_working_model(tmp_path, broker, subscriber, model, successor, key):
+    """The steps are each write to the download, the exam, and each renaming or removal of a file."""
+    old, new, survivors = model_id(model), model_id(successor), []
+    environment = with_hook(tmp_path, DIE_AT_STEP)
+    (tmp_path / "step").write_text("1")
+    with AgentProcess(tmp_path, model, broker.url, [{"source": "mqtt:unused"}], environment, trust=[key.pub]) as agent:
+        wait_until(lambda: subscriber.payloads("falcn/shop/status"))
+        for step in itertools.count(2):
+            caller, earlier = Caller(subscriber, key).hello(), len(subscriber.payloads("falcn/shop/reply/answer"))
+            commands = [offer_of(successor), *writes_of(new, successor.read_bytes()), Install(new)]
+            for command in commands:
+                subscriber.publish("falcn/shop/command/request", caller.sign(command))
+            replies = earlier + len(commands)
+            wait_until(
+                lambda n=replies: agent.process.poll() or len(subscriber.payloads("falcn/shop/reply/answer")) == n
+            )
+            finished = agent.process.poll() is None
+            agent.kill()
+            (tmp_path / "step").write_text(str(step))
+            survivors.append(status_after_start(agent, subscriber)["model"])
+            if finished:
+                break
+            if survivors[-1] == new:  # it died just after the switch
+                agent.kill()
+                (tmp_path / "state/models/ledger.json").unlink()
+                status_after_start(agent, subscriber)
+    assert survivors == sorted(survivors, key=[old, new].index)
+    assert survivors.count(old) >= 7
+    assert survivors.count(new) >= 2
+    assert {path.stem for path in (tmp_path / "state/models").iterdir()} == {old, new, "ledger"}
+
+
+@pytest.mark.parametrize(
+    ("where", "fault", "reason"),
+    [
+        ("run", "raise ValueError('bad shape')", "rolled back: it failed on a frame (ValueError: bad shape)"),
+        ("edge_agent.updates.exam", "os.kill(os.getpid(), 11)", "crashed on its test pictures (Segmentation fault)"),
+    ],
+)
+def test_a_failing_model_costs_no_restart(
+    tmp_path, broker, subscriber, model, successor, key, sights, where, fault, reason
+):
+    environment = with_hook(tmp_path, MISBEHAVE.format(where=where, model=model_id(successor), fault=fault))
+    with WebCamera(sights["cat"]) as camera, connect(broker) as fleet:
+        cameras = [{"source": f"{camera.url}/stream", "grace": 0.5}]
+        with AgentProcess(tmp_path, model, broker.url, cameras, environment, trust=[key.pub]) as agent:
+            wait_until(subscriber.events)
+            [outcome] = push(fleet, successor, ["shop"], key, first=1, soak_seconds=2)
+            assert (outcome.state, outcome.model) == ("failed", model_id(model))
+            assert reason in outcome.note
+            camera.picture = sights["coffee"]
+            wait_until(lambda: subscriber.events()[-1]["label"] == "coffee")
+            assert agent.process.poll() is None
+
+
+def test_a_model_that_keeps_crashing_the_agent_is_rolled_back(
+    tmp_path, broker, subscriber, model, successor, key, sights
+):
+    environment = with_hook(tmp_path, MISBEHAVE.format(where="run", model=model_id(successor), fault="os._exit(134)"))
+    cameras = [{"source": "mqtt:pictures"}]
+    with AgentProcess(tmp_path, model, broker.url, cameras, environment, trust=[key.pub]) as agent:
+        wait_until(lambda: subscriber.payloads("falcn/shop/status"))
+        with connect(broker) as fleet:
+            assert push(fleet, successor, ["shop"], key, first=1, soak_seconds=0)[0].state == "done"
+        models = []
+        for _ in range(3):
+            subscriber.publish("pictures", jpeg(sights["cat"]))
+            assert agent.process.wait(30) == 134
+            models.append((status := status_after_start(agent, subscriber))["model"])
+        subscriber.publish("pictures", jpeg(sights["cat"]))
+        assert wait_until(subscriber.events)[0]["label"] == "cat"
+    assert models == [model_id(successor), model_id(successor), model_id(model)]
+    assert status["updates"]["setback"] == {"model": model_id(successor), "reason": "the agent crashed 3 times with it"}

@@ -1,0 +1,137 @@
+"""The workstation's commands, against real agents and a real broker."""
+
+import json
+import random
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from edge_agent.pictures.files import read_picture
+from tests.support.cameras import jpeg
+from tests.support.fleet import connect, device, edition, model_id, new_key
+from tests.support.servers import Mosquitto
+from tests.support.waiting import wait_until
+from trainer.commands import main
+from trainer.demo import samples
+from trainer.fleet import collect, errands, push, pushing, roll_back, rotate
+from trainer.gallery.folder import read_gallery
+
+WEIGHTS = random.Random(0).randbytes(3_000_000)
+
+
+@pytest.fixture(autouse=True)
+def _little_patience(monkeypatch):
+    monkeypatch.setattr(errands, "_FIRST_WAIT_SECONDS", 0.0)
+    monkeypatch.setattr(pushing, "_SETTLE_SECONDS", 0.0)
+
+
+@pytest.fixture
+def large(tmp_path, model):
+    return edition(model, tmp_path / "large.falcn", "large", ballast=WEIGHTS)
+
+
+def summary(outcomes):
+    return [(outcome.device, outcome.state, outcome.model) for outcome in outcomes]
+
+
+def test_a_first_model_a_small_change_and_a_rollback_on_a_broker_with_small_packets(tmp_path, model, large, key):
+    changed = edition(model, tmp_path / "changed.falcn", "a little longer", ballast=WEIGHTS)
+    with (
+        Mosquitto(tmp_path, "max_packet_size 131072") as broker,
+        device(tmp_path, broker.url, "aisle/3 #é", trust=[key.pub]) as agent,
+        connect(broker) as fleet,
+    ):
+        [name] = names = [listed.name for listed in fleet.devices]
+        assert (name, fleet.device(name).status.model) == ("aisle/3 #é", None)
+        outcomes = [push(fleet, path, names, key)[0] for path in (large, changed, changed)]
+        assert [outcome.note for outcome in outcomes] == ["updated", "updated", "runs it already"]
+        assert outcomes[0].bytes_sent > len(WEIGHTS) > 20 * outcomes[1].bytes_sent
+        assert summary(roll_back(fleet, names, key)) == [(name, "done", model_id(large))]
+        assert agent.keeper.model_id == model_id(large)
+
+
+def test_a_push_goes_on_where_the_broker_died(tmp_path, broker, large, key, monkeypatch):
+    writes, send = [], pushing.Write
+
+    def write(*fields):
+        writes.append(fields[1])
+        if len(writes) == 60:
+            broker.kill()
+            broker.start()
+        return send(*fields)
+
+    monkeypatch.setattr(pushing, "Write", write)
+    with device(tmp_path, broker.url, trust=[key.pub]), connect(broker) as fleet:
+        assert summary(push(fleet, large, ["shop"], key)) == [("shop", "done", model_id(large))]
+    assert len(writes) > 60
+    assert len(writes) - len(set(writes)) <= 5
+
+
+def test_offline_devices_are_pending_or_awaited(tmp_path, broker, model, successor, key, capsys):
+    settings = {"model": str(model), "trust": [key.pub]}
+    with device(tmp_path, broker.url, "away", **settings):
+        pass
+    flags = ["--broker", broker.url, "--key", str(key.path)]
+    assert main(["push", str(successor), "--device", "away", "--device", "typo", *flags]) == 3
+    table, complaint = capsys.readouterr()
+    assert [line.split(maxsplit=3) for line in table.splitlines()[1:]] == [
+        ["away", "pending", model_id(model), "offline"],
+        ["typo", "pending", "-", "the broker has not heard of this device"],
+    ]
+    assert complaint.splitlines()[-1] == "falcn: away: offline (1 more not done)"
+    steps = set()
+    with connect(broker) as fleet, ThreadPoolExecutor() as pool:
+        job = pool.submit(push, fleet, successor, ["away"], key, stay=True, progress=lambda step, *_: steps.add(step))
+        wait_until(lambda: "Waiting for offline devices" in steps)
+        with device(tmp_path, broker.url, "away", **settings):
+            assert summary(job.result(60)) == [("away", "done", model_id(successor))]
+
+
+def test_a_push_stops_if_the_first_devices_fail(tmp_path, broker, model, successor, key, capsys):
+    other = new_key(tmp_path / "other")
+    with (
+        device(tmp_path, broker.url, "a", model=str(model), trust=[other.pub]),
+        device(tmp_path, broker.url, "b", model=str(model), trust=[key.pub]),
+    ):
+        flags = ["--broker", broker.url, "--key", str(key.path), "--first", "1", "--soak", "0", "--json"]
+        assert main(["push", str(successor), "--all", *flags]) == 1
+        a, b = map(json.loads, capsys.readouterr().out.splitlines())
+        assert (a["state"], a["note"]) == ("failed", f"it does not trust key {key.fingerprint}")
+        assert (b["state"], b["model"]) == ("skipped", model_id(model))
+
+
+def test_rotation_retires_the_old_key_for_good_and_can_be_repeated(tmp_path, broker, key):
+    new = new_key(tmp_path / "new")
+    for _ in range(2):
+        with device(tmp_path, broker.url, trust=[key.pub]), connect(broker) as fleet:
+            assert rotate(fleet, ["shop"], key, new)[0].state == "done"
+            assert "does not trust" in roll_back(fleet, ["shop"], key)[0].note
+            wait_until(lambda: fleet.device("shop").status.updates.keys == [new.fingerprint])
+
+
+def test_the_list_of_devices_shows_what_others_publish_as_text(tmp_path, broker, subscriber, model, key, capsys):
+    subscriber.publish("falcn/%1B[31m/availability", "offline", retain=True)
+    subscriber.publish("falcn/%1B[31m/status", "[", retain=True)
+    with device(tmp_path, broker.url, model=str(model), trust=[key.pub]):
+        assert main(["devices", "--broker", broker.url]) == 0
+    odd, shop = (line.split() for line in capsys.readouterr().out.splitlines()[1:])
+    assert odd[:3] == ["\\x1b[31m", "offline", "-"]
+    assert shop[:5] == ["shop", "online", model_id(model), "cpu", key.fingerprint]
+
+
+def test_collected_pictures_wait_in_the_inbox(tmp_path, broker, subscriber, gallery, model, key, sights):
+    folder, settings = shutil.copytree(gallery, tmp_path / "gallery"), {"model": str(model), "trust": [key.pub]}
+    with (
+        device(tmp_path, broker.url, "../shop", "mqtt:pictures", keep_pictures=5, **settings),
+        connect(broker) as fleet,
+    ):
+        for picture in (samples.photograph("the moon"), sights["cat"]):
+            subscriber.publish("pictures", jpeg(picture))
+        wait_until(subscriber.events)
+        assert collect(fleet, folder, ["../shop"], key)[0].note == "1 fresh, 1 unknown"
+        assert collect(fleet, folder, ["../shop"], key, fresh=False)[0].note == "no pictures"
+    fresh, unknown = sorted(folder.glob(".falcn/inbox/*.jpg"))
+    assert read_picture(fresh).shape == sights["cat"].shape
+    assert json.loads(unknown.with_suffix(".json").read_text())["device"] == "../shop"
+    assert len(read_gallery(folder).photos) == len(read_gallery(gallery).photos)

@@ -1,0 +1,156 @@
+"""Sending a model to devices, a few first if wanted, and seeing that they keep it."""
+
+import hashlib
+import io
+import threading
+import time
+import zipfile
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from edge_agent.errors import FalcnError
+from edge_agent.modelfile.archive import ModelFile, open_model
+from edge_agent.updates.chunks import cut
+from edge_agent.updates.messages import (
+    CHECK_SECONDS,
+    MAX_CHUNKS_AT_ONCE,
+    Install,
+    Offer,
+    Place,
+    RefusedError,
+    Reply,
+    Write,
+)
+from trainer.fleet.conversation import Conversation
+from trainer.fleet.errands import Outcome, counting, last_known_model, run_errand
+from trainer.fleet.keys import Key
+from trainer.fleet.roster import Fleet
+from trainer.progress import Progress, silent
+
+SOAK_SECONDS = 30.0
+_SETTLE_SECONDS = 1.0
+"""Long enough for a model to have met its first frames."""
+_TRANSFERS_AT_ONCE = 8
+_MOST_INSTALLS = 3
+_STEPS = 100
+
+
+def push(
+    fleet: Fleet,
+    model: Path,
+    devices: Iterable[str],
+    key: Key,
+    *,
+    stay: bool = False,
+    first: int = 0,
+    soak_seconds: float = SOAK_SECONDS,
+    progress: Progress = silent,
+) -> list[Outcome]:
+    """With `stay`, wait for offline devices. With `first`, that many must run it for `soak_seconds` before the rest."""
+    if first < 0 or not 0 <= soak_seconds <= 86_400:
+        raise FalcnError("--first must be 0 or more, and --soak from 0 to 86,400 seconds")
+    names, delivery = list(dict.fromkeys(devices)), _Delivery(fleet, model, key, progress)
+    # A trial is best made on devices that are there.
+    scouts = sorted(names, key=lambda name: not fleet.reaches(name))[:first]
+    rest = [name for name in names if name not in scouts]
+    outcomes = delivery.wave(scouts, stay, soak_seconds, "Trying it on the first")
+    if all(outcome.state == "done" for outcome in outcomes):
+        outcomes += delivery.wave(rest, stay, _SETTLE_SECONDS, "Pushing")
+    else:
+        note = "not sent, since it did not succeed on the first devices"
+        outcomes += [Outcome(name, "skipped", last_known_model(fleet, name), note) for name in rest]
+    return sorted(outcomes, key=lambda outcome: names.index(outcome.device))
+
+
+class _Delivery:
+    def __init__(self, fleet: Fleet, path: Path, key: Key, progress: Progress) -> None:
+        self._fleet, self._key, self._progress = fleet, key, progress
+        self._data, self._offer = _read_model(path)
+        self._chunks = list(cut(io.BytesIO(self._data)))
+        self._turns = threading.Semaphore(_TRANSFERS_AT_ONCE)
+        self._chunks_there: dict[str, int] = {}
+        self._installs: Counter[str] = Counter()
+
+    def wave(self, names: list[str], stay: bool, seconds: float, step: str) -> list[Outcome]:
+        """Deliver, let the devices run for a while, and ask them again."""
+
+        def report(done: int, total: int) -> None:
+            there = sum(self._chunks_there.get(name, 0) for name in names) / len(self._chunks)
+            self._progress(step, int(_STEPS * (0.9 * max(there, done) + 0.1 * done) / total + 1e-6), _STEPS)
+            away = sum(not self._fleet.reaches(name) for name in names)
+            if stay and away and away == total - done:
+                self._progress("Waiting for offline devices", done, total)
+
+        if not names:
+            return []
+        outcomes = run_errand(self._fleet, names, self._key, self._deliver, stay=stay, report=report)
+        if not (switched := [o.device for o in outcomes if o.state == "done" and self._installs[o.device]]):
+            return outcomes
+        started_at = time.monotonic()
+        while (passed := time.monotonic() - started_at) < seconds:
+            self._progress("Watching them run it", int(passed), int(seconds))
+            time.sleep(min(0.1, seconds - passed))
+        report_checks = counting("Asking what they run", self._progress)
+        checks = run_errand(self._fleet, switched, self._key, self._check, report=report_checks)
+        later = {check.device: check for check in checks}
+        return [_updated(outcome, later.get(outcome.device, outcome)) for outcome in outcomes]
+
+    def _deliver(self, talk: Conversation) -> str:
+        model = self._offer.model
+        with self._turns:
+            # After a break it may still be checking the model, and answers when that is done.
+            reply = talk.begin(CHECK_SECONDS) if self._installs[talk.device] else talk.begin()
+            if reply.model == model:
+                return "updated" if self._installs[talk.device] else "runs it already"
+            if self._installs[talk.device] and (cause := self._setback(reply)):
+                raise RefusedError(cause)
+            if self._installs[talk.device] >= _MOST_INSTALLS:
+                raise RefusedError("it drops out whenever it loads the model")
+            talk.ask(self._offer, CHECK_SECONDS)
+            self._transfer(talk)
+        self._installs[talk.device] += 1
+        return self._confirm(talk.ask(Install(model), CHECK_SECONDS + 60))
+
+    def _transfer(self, talk: Conversation) -> None:
+        model = self._offer.model
+        for start in range(0, len(self._chunks), MAX_CHUNKS_AT_ONCE):
+            page = self._chunks[start : start + MAX_CHUNKS_AT_ONCE]
+            lacking = set(talk.ask(Place(model, page)).missing)
+            missing = [chunk for position, chunk in enumerate(page) if position in lacking]
+            self._chunks_there[talk.device] = start + len(page) - len(missing)
+            for _ in talk.ask_all(Write(model, c.offset, self._data[c.offset : c.offset + c.size]) for c in missing):
+                self._chunks_there[talk.device] += 1
+
+    def _check(self, talk: Conversation) -> str:
+        reply = talk.begin()
+        note = self._confirm(reply)
+        if reply.crashes:
+            raise RefusedError("its agent has crashed since it took the model")
+        return note
+
+    def _confirm(self, reply: Reply) -> str:
+        if reply.model != self._offer.model:
+            raise RefusedError(self._setback(reply) or "it has switched to another model meanwhile")
+        return "updated"
+
+    def _setback(self, reply: Reply) -> str | None:
+        ours = reply.setback and reply.setback.model == self._offer.model
+        return f"rolled back: {reply.setback.reason}" if reply.setback and ours else None
+
+
+def _read_model(path: Path) -> tuple[bytes, Offer]:
+    """The file is read once, so that training over it meanwhile does no harm."""
+    with open_model(path):
+        data = path.read_bytes()
+        model = ModelFile(zipfile.ZipFile(io.BytesIO(data)))
+        for name in model.manifest.parts:
+            model.read(name)
+    return data, Offer(model.id, model.manifest.format, len(data), hashlib.sha256(data).hexdigest())
+
+
+def _updated(outcome: Outcome, check: Outcome) -> Outcome:
+    if check.state == "pending":
+        return replace(outcome, state="failed", note="it took the model, and has gone offline since")
+    return replace(check, bytes_sent=outcome.bytes_sent)

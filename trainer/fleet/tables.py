@@ -1,0 +1,51 @@
+"""The fleet and its outcomes as text. Whatever devices say stays text."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+from edge_agent.console import printable
+from edge_agent.service.status import Status
+from trainer.fleet.errands import Outcome
+from trainer.fleet.roster import Device
+
+
+def outcome_table(outcomes: Iterable[Outcome]) -> str:
+    rows = [(o.device, o.state, o.model or "-", _with_size(o)) for o in outcomes]
+    return _table([("DEVICE", "RESULT", "MODEL", ""), *rows])
+
+
+def device_table(devices: Iterable[Device]) -> str:
+    rows = [(d.name, "online" if d.online else "offline", *_cells(d.status)) for d in devices]
+    return _table([("DEVICE", "STATE", "MODEL", "RUNS ON", "KEYS", "CAMERAS", "SEEN", ""), *rows])
+
+
+def _with_size(outcome: Outcome) -> str:
+    return outcome.note + (f" ({outcome.bytes_sent / 1000:,.0f} kB sent)" if outcome.bytes_sent >= 5000 else "")
+
+
+def _cells(status: Status | None) -> tuple[str, ...]:
+    if status is None:
+        return ("-", "-", "-", "-", "-", "")
+    healthy = sum(camera.health == "ok" for camera in status.cameras.values())
+    setback = status.updates.setback
+    remarks = (
+        f"gave up {setback.model}: {setback.reason}" if setback else None,
+        status.outbox.error,
+        *(f"{name}: {camera.error}" for name, camera in status.cameras.items() if camera.error),
+    )
+    return (
+        status.model or "-",
+        status.accelerator,
+        ",".join(status.updates.keys) or "-",
+        f"{healthy}/{len(status.cameras)} ok",
+        f"{status.time[:16].replace('T', ' ')} UTC",
+        "; ".join(filter(None, remarks)),
+    )
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    """Lines are never wrapped or cut, so that `grep` finds a device's whole row."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in cells)
