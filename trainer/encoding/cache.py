@@ -16,8 +16,8 @@ from edge_agent.encoders import Encoder
 from trainer.learning.arrays import Array
 
 _RECIPE = {
-    "edge_agent": ("pictures/files.py", "pictures/cleaning.py", "encoders/classic.py"),
-    "trainer": ("encoding/faults.py", "encoding/views.py", "encoding/photos.py"),
+    "edge_agent": ("pictures/files.py", "pictures/cleaning.py", "encoders/classic.py", "foreground/backdrop.py"),
+    "trainer": ("encoding/faults.py", "encoding/views.py", "encoding/cutouts.py", "encoding/photos.py"),
 }
 """The code that decides what an encoding holds. It is part of the key, so no release reads another's stale entries."""
 
@@ -32,8 +32,8 @@ class Encoding(NamedTuple):
 class EncodingCache:
     """The entries for one set of encoders and one seed. One that cannot be read or written is only slower."""
 
-    def __init__(self, encoders: Sequence[Encoder], seed: int) -> None:
-        key = hashlib.sha256(f"{seed} {[(encoder.name, encoder.size) for encoder in encoders]}".encode())
+    def __init__(self, encoders: Sequence[Encoder], seed: int, *, cut_out: bool) -> None:
+        key = hashlib.sha256(f"{seed} {cut_out} {[(encoder.name, encoder.size) for encoder in encoders]}".encode())
         sources = [files(package).joinpath(name).read_bytes() for package, names in _RECIPE.items() for name in names]
         for content in [*sources, *(encoder.graph or b"" for encoder in encoders)]:
             key.update(content)

@@ -11,7 +11,7 @@ from edge_agent.foreground.regions import Mask, regions_of
 from edge_agent.pictures import Image
 from trainer.encoding.strangers import scenery
 
-_LEAST_SHARE, _MAIN_SHARE = 0.1, 0.9
+_LEAST_SHARE, _MAIN_SHARE = 0.03, 0.9
 
 
 class Cutout(NamedTuple):

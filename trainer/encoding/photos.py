@@ -33,10 +33,10 @@ def thumbnail(picture: Image) -> bytes:
 class PhotoEncoder:
     """Encodes through the agent's own cleaning and runtime. A photo's views depend only on its content and the seed."""
 
-    def __init__(self, encoders: Sequence[Encoder], seed: int = 0) -> None:
+    def __init__(self, encoders: Sequence[Encoder], seed: int = 0, *, cut_out: bool = False) -> None:
         self._features = Features(encoders)
-        self._cache = EncodingCache(encoders, seed)
-        self._seed = seed
+        self._cache = EncodingCache(encoders, seed, cut_out=cut_out)
+        self._seed, self._cut_out = seed, cut_out
 
     def files(self, paths: Iterable[Path], count: int) -> Iterator[Encoding | PictureError]:
         """For each file, `count` views or the reason why it cannot be read."""
@@ -58,7 +58,8 @@ class PhotoEncoder:
         if cached := self._cache.get(digest, count):
             return cached
         picture, rng = decode(), np.random.default_rng([self._seed, int(digest, 16)])
-        features = np.array([self._features(view) for view in views(picture, count, rng)], np.float16)
+        copies = views(picture, count, rng, cut_out=self._cut_out)
+        features = np.array([self._features(view) for view in copies], np.float16)
         encoding = Encoding(features, thumbnail(picture))
         self._cache.put(digest, encoding)
         return encoding

@@ -5,7 +5,7 @@ print, blank walls and noise. Nothing of them but their embeddings goes into a m
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from importlib.resources import files
 from string import ascii_letters
 from typing import NamedTuple
@@ -64,6 +64,12 @@ def generic_strangers() -> Iterator[Stranger]:
     for source, (make, count) in sources.items():
         for _ in range(count):
             yield Stranger(source, make(rng))
+
+
+@cache
+def scenery() -> list[Image]:
+    """The same pictures, to stand behind a thing."""
+    return [stranger.picture for stranger in generic_strangers()]
 
 
 def _crop(photo: Image, rng: Generator) -> Image:

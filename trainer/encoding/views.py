@@ -7,23 +7,32 @@ import numpy as np
 from numpy.random import Generator
 
 from edge_agent.pictures import Image
+from trainer.encoding.cutouts import Cutout
 from trainer.encoding.faults import FAULTS
 
 WORKING_SIDE = 360
 """Faults are simulated on a picture no longer than this. More pixels would only average the noise away."""
 CLEAN_VIEWS = 4
 """The photo itself and the moved copies that come before the spoiled ones."""
+_ELSEWHERE = 0.4
 
 
-def views(photo: Image, count: int, rng: Generator) -> Iterator[Image]:
-    """The photo, then moved copies, then copies that go round the faults."""
+def views(photo: Image, count: int, rng: Generator, *, cut_out: bool = False) -> Iterator[Image]:
+    """The photo, then moved copies, then copies that go round the faults.
+
+    With `cut_out`, some copies show a thing that stands on a plain backdrop in front of something else.
+    """
     yield photo
     small = fit_within(photo, WORKING_SIDE)
-    for _ in range(1, min(count, CLEAN_VIEWS)):
-        yield moved(small, rng)
+    cutout = Cutout.of(small) if cut_out else None
+    for turn in range(1, min(count, CLEAN_VIEWS)):
+        yield cutout.elsewhere(rng) if cutout and turn == CLEAN_VIEWS - 1 else moved(small, rng)
     faults = rng.permutation(len(FAULTS))
     for turn in range(count - CLEAN_VIEWS):
-        view = moved(small, rng) if rng.random() < 0.5 else small
+        if cutout and rng.random() < _ELSEWHERE:
+            view = cutout.elsewhere(rng)
+        else:
+            view = moved(small, rng) if rng.random() < 0.5 else small
         yield spoiled(view, faults[turn % len(faults)], rng)
 
 

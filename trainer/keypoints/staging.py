@@ -1,14 +1,12 @@
 """Simulated shots of a flat photo: tilted, turned any way and partly in view, among clutter, through a bad camera."""
 
-from functools import cache
-
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from edge_agent.pictures import Image
 from trainer.encoding.faults import FAULTS, low_resolution
-from trainer.encoding.strangers import generic_strangers
+from trainer.encoding.strangers import scenery
 from trainer.encoding.views import spoiled
 
 FRAME = (640, 480)
@@ -21,7 +19,7 @@ _FAULTS = [number for number, fault in enumerate(FAULTS) if fault is not low_res
 
 def clutter(rng: Generator) -> Image:
     """A frame that shows nothing taught."""
-    tiles = [_tiles()[pick] for pick in rng.integers(len(_tiles()), size=4)]
+    tiles = [scenery()[pick] for pick in rng.integers(len(scenery()), size=4)]
     return np.asarray(cv2.resize(np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])]), FRAME))
 
 
@@ -51,8 +49,3 @@ def filmed(frame: Image, rng: Generator, *, badly: bool) -> Image:
     soft = cv2.GaussianBlur(frame, (0, 0), rng.uniform(0.5, 1.5))
     frame = np.asarray(cv2.convertScaleAbs(soft, alpha=rng.uniform(0.55, 0.9), beta=rng.uniform(0, 25)))
     return spoiled(frame, int(rng.choice(_FAULTS)), rng) if badly else frame
-
-
-@cache
-def _tiles() -> list[Image]:
-    return [stranger.picture for stranger in generic_strangers()]

@@ -42,6 +42,10 @@ class EditableModel:
         return self._manifest.scale.threshold
 
     @property
+    def has_backdrop(self) -> bool:
+        return self._manifest.framing.backdrop is not None
+
+    @property
     def encoders(self) -> list[Encoder]:
         return [Encoder(e.name, e.size, self.parts[e.part] if e.part else None) for e in self._manifest.encoders]
 

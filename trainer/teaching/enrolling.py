@@ -88,7 +88,7 @@ def _encode(model: EditableModel, given: Iterable[Path], progress: Progress) -> 
     if not photos:
         raise FalcnError("there are no pictures to enroll")
     encodings = {}
-    results = PhotoEncoder(model.encoders).files(photos, views_for(len(photos)))
+    results = PhotoEncoder(model.encoders, cut_out=model.has_backdrop).files(photos, views_for(len(photos)))
     for photo, result in zip(photos, track(results, "Encoding photos", len(photos), progress), strict=True):
         if isinstance(result, PictureError):
             raise FalcnError(f"{as_text(photo)}: {result}")

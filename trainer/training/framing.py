@@ -1,21 +1,28 @@
 """How the gallery's photos show their things, so that the agent can show it a part of a frame in the same way."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
+from edge_agent.errors import PictureError
 from edge_agent.foreground.backdrop import backdrop_of, split
 from edge_agent.foreground.regions import regions_of
 from edge_agent.modelfile.manifest import Framing
-from edge_agent.pictures.files import decode_picture
+from edge_agent.pictures import Image
+from edge_agent.pictures.files import read_picture
+from trainer.encoding.views import fit_within
+from trainer.parallel import parallel_map
 
-_SAMPLED = 200
+_SAMPLED, _SIDE = 48, 128
 _SAME_COLOR = 40
 
 
-def find_framing(thumbnails: Sequence[bytes]) -> Framing:
+def find_framing(photos: Sequence[Path]) -> Framing:
     """There is a backdrop if most photos share a plain one. Without it, how much a thing fills cannot be measured."""
-    pictures = [decode_picture(jpeg) for jpeg in thumbnails[:: -(-len(thumbnails) // _SAMPLED)]]
+    pictures = [small for small in parallel_map(_small, photos[:: -(-len(photos) // _SAMPLED)]) if small is not None]
+    if not pictures:
+        return Framing()
     aspect = round(float(np.median([picture.shape[1] / picture.shape[0] for picture in pictures])), 3)
     colors, fills = [], []
     for picture in pictures:
@@ -28,3 +35,10 @@ def find_framing(thumbnails: Sequence[bytes]) -> Framing:
         if 2 * (np.abs(colors - color).max(axis=1) <= _SAME_COLOR).sum() > len(pictures):
             return Framing(aspect, round(float(np.median(fills)), 3), tuple(color.tolist()))
     return Framing(aspect)
+
+
+def _small(photo: Path) -> Image | None:
+    try:
+        return fit_within(read_picture(photo), _SIDE)
+    except PictureError:
+        return None  # encoding it will say why

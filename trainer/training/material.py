@@ -9,7 +9,7 @@ import numpy as np
 
 from edge_agent.encoders import Encoder
 from edge_agent.errors import FalcnError, PictureError
-from edge_agent.modelfile.manifest import Label
+from edge_agent.modelfile.manifest import Framing, Label
 from edge_agent.modelfile.tables import NO_LABEL
 from edge_agent.pictures.files import find_pictures
 from trainer.encoding.photos import PhotoEncoder, views_for
@@ -19,6 +19,7 @@ from trainer.learning.arrays import Array, renumber
 from trainer.learning.naming import Examples
 from trainer.progress import Progress, track
 from trainer.reports.findings import Skipped
+from trainer.training.framing import find_framing
 from trainer.training.settings import Settings
 from trainer.training.teacher import ask_teacher
 
@@ -33,6 +34,7 @@ class Material:
     labels: list[Label]
     gallery: Examples
     thumbnails: list[bytes]
+    framing: Framing
     strangers: Examples
     own_strangers: list[Photo]
     may_be_taught: Array
@@ -57,7 +59,8 @@ def gather(
         gallery = Gallery([photo for photo in gallery.photos if photo.path.resolve() not in inside], gallery.details)
         if not gallery.photos:
             raise FalcnError(f"every photo in {folder} is also among the strangers")
-    encoder = PhotoEncoder(encoders, settings.seed)
+    framing = find_framing([photo.path for photo in gallery.photos])
+    encoder = PhotoEncoder(encoders, settings.seed, cut_out=framing.backdrop is not None)
 
     generic = list(generic_strangers())
     encodings = encoder.pictures((stranger.picture for stranger in generic), _STRANGER_VIEWS)
@@ -79,6 +82,7 @@ def gather(
         labels=[Label(name, gallery.details.get(name, {})) for name in names],
         gallery=Examples(known.features, labels, ask_teacher(known.photos, settings, progress)),
         thumbnails=known.thumbnails,
+        framing=framing,
         strangers=Examples(np.concatenate([strange.features, generic_features]), renumber(np.array(sources))),
         own_strangers=strange.photos,
         may_be_taught=np.array([False] * len(strange.photos) + [stranger.is_photo for stranger in generic]),

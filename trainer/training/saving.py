@@ -19,7 +19,6 @@ from edge_agent.updates.exam import with_exam
 from trainer.graphs.parts import head_graph, routing_graph
 from trainer.progress import Progress, track
 from trainer.training.fitting import FittedModel
-from trainer.training.framing import find_framing
 from trainer.training.material import Material
 
 _CHECKED_PHOTOS = 8
@@ -53,8 +52,7 @@ def save_model(
     if model.keypoints:
         parts[keypoints.PART] = msgspec.msgpack.encode(model.keypoints.table)
     keypoint_scale = model.keypoints.scale if model.keypoints else None
-    framing = find_framing(material.thumbnails)
-    manifest = Manifest(FORMAT, entries, material.labels, model.scale, {}, framing, keypoint_scale)
+    manifest = Manifest(FORMAT, entries, material.labels, model.scale, {}, material.framing, keypoint_scale)
     with replacing(path) as draft:
         with draft.open("wb") as file:
             write_model(file, manifest, with_exam(manifest, parts))
