@@ -18,8 +18,9 @@ import numpy as np
 from edge_agent import Recognizer
 from edge_agent.cameras.capture import video_frames
 from edge_agent.cameras.frames import Frame
-from edge_agent.cameras.scene import Scene, crop
+from edge_agent.cameras.scene import Scene
 from edge_agent.cameras.settings import CameraSettings
+from edge_agent.pictures.boxes import crop
 from tests.support.cameras import noisy, specked
 
 CAMERA = CameraSettings("")

@@ -9,7 +9,9 @@ from edge_agent.cameras.motion import MotionDetector
 from edge_agent.cameras.settings import CameraSettings
 from edge_agent.cameras.stacking import Stack
 from edge_agent.events.tracker import Change, Tracker, single_picture
+from edge_agent.foreground.watch import Foreground
 from edge_agent.pictures import Image
+from edge_agent.pictures.boxes import crop, within
 from edge_agent.recognizer import Recognizer
 from edge_agent.results import WHOLE_FRAME, Box, Result
 
@@ -32,7 +34,7 @@ class Scene:
 
     @property
     def looks(self) -> int:
-        """How often the recognizer has run."""
+        """How many frames have been recognised."""
         return sum(view.looks for view in self._views.values())
 
     def see(self, frame: Frame, recognizer: Recognizer) -> list[ZoneChange]:
@@ -54,13 +56,15 @@ class _View:
         self._box, self._camera = box, camera
         self._motion, self._stack = MotionDetector(), Stack()
         self._model_id: str | None = None
+        self._foreground: Foreground | None = None
         self._awake_until, self._frames_owed = 0.0, 0
         self._looked_at = 0.0
 
     def see(self, frame: Frame, recognizer: Recognizer) -> list[Change]:
         image = crop(frame.image, self._box)
         if frame.name is not None:
-            result = self._look(image, recognizer, self._camera.threshold)
+            self.looks += 1
+            result = placed(recognizer.recognize(image, threshold=self._camera.threshold), self._box)
             return single_picture(result, report_unknown=self._camera.unknown)
         moving = self._motion.changed(image)
         if moving or recognizer.model_id != self._model_id:
@@ -69,10 +73,9 @@ class _View:
         awake = frame.time < self._awake_until or self._frames_owed > 0
         if not awake and frame.time < self._looked_at + _REFRESH_SECONDS:
             return self.tracker.observe(frame.time, None)
-        result = self._look(self._stack.add(image, moving=moving), recognizer, self._camera.leave)
-        self._looked_at = frame.time
+        result = self._look(self._stack.add(image, moving=moving), frame.time, recognizer)
         self._frames_owed -= 1
-        if not awake and self._is_surprising(result):
+        if (self._foreground and self._foreground.busy) or (not awake and self._is_surprising(result)):
             self._wake(frame.time)
         return self.tracker.observe(frame.time, result, moving=moving)
 
@@ -83,9 +86,14 @@ class _View:
     def _wake(self, time: float) -> None:
         self._awake_until, self._frames_owed = time + _SETTLE_SECONDS, _SETTLE_FRAMES
 
-    def _look(self, image: Image, recognizer: Recognizer, threshold: float) -> Result:
+    def _look(self, image: Image, time: float, recognizer: Recognizer) -> Result:
         self.looks += 1
-        return placed(recognizer.recognize(image, threshold=threshold), self._box)
+        self._looked_at = time
+        if not (self._camera.foreground and recognizer.labels):
+            self._foreground = None
+            return placed(recognizer.recognize(image, threshold=self._camera.leave), self._box)
+        self._foreground = self._foreground or Foreground(recognizer, image, self._camera.leave)
+        return placed(self._foreground.look(image, time, recognizer), self._box)
 
     def _is_surprising(self, result: Result) -> bool:
         believed = {change.result.label for change in self.tracker.in_view()}
@@ -97,18 +105,6 @@ def zones_of(camera: CameraSettings) -> dict[str | None, Box]:
     return {name: box for name, box in camera.zones.items()} or {None: WHOLE_FRAME}  # noqa: C416 - widens the keys
 
 
-def crop(image: Image, box: Box) -> Image:
-    height, width = image.shape[:2]
-    left, top = int(box[0] * width), int(box[1] * height)
-    return image[top : max(round(box[3] * height), top + 1), left : max(round(box[2] * width), left + 1)]
-
-
 def placed(result: Result, zone: Box) -> Result:
     """A zone's result, with its boxes in fractions of the whole frame."""
-    return replace(result, objects=[replace(thing, box=_within(zone, thing.box)) for thing in result.objects])
-
-
-def _within(zone: Box, box: Box) -> Box:
-    left, right = (round(zone[0] + x * (zone[2] - zone[0]), 4) for x in box[0::2])
-    top, bottom = (round(zone[1] + y * (zone[3] - zone[1]), 4) for y in box[1::2])
-    return left, top, right, bottom
+    return replace(result, objects=[replace(thing, box=within(zone, thing.box)) for thing in result.objects])

@@ -24,6 +24,7 @@ class CameraSettings(Struct, frozen=True, forbid_unknown_fields=True):
     threshold: Score = THRESHOLD
     leave_threshold: Score | None = None
     grace: Annotated[float, Meta(ge=0, le=86_400)] = 1.5
+    foreground: bool = True
     unknown: bool = False
     snapshots: bool = False
     timeout: Seconds = 10.0

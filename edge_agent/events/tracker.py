@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from edge_agent.events.evidence import DOUBT, Evidence, log_odds, share_of
 from edge_agent.events.messages import EventType
+from edge_agent.pictures.boxes import overlap
 from edge_agent.results import Box, Candidate, Result, Thing
 
 _IMPROVEMENT = 0.1
@@ -16,6 +17,8 @@ _IMPROVEMENT = 0.1
 _LEAD = 1.0
 """The log odds by which a label must lead to take a place from one that has it."""
 _SAME_PLACE = 0.5
+_AT_REST, _REST_FRAMES = 0.8, 6
+"""A thing is at rest once its box has overlapped one place this much in so many frames."""
 _SAME_PHOTO = 0.1
 _UNKNOWN_SECONDS = 1.0
 
@@ -39,6 +42,16 @@ class _Track:
     frame_score: float = 0.0
     report: Change | None = None
     missed_since: float | None = None
+    resting: list[Box] = field(default_factory=list)
+    """Its boxes since it last moved."""
+
+    def follow(self, thing: Thing, result: Result) -> None:
+        self.thing, self.result, self.frame_score = thing, result, thing.score
+        still = self.resting and overlap(self.resting[0], thing.box) >= _AT_REST
+        self.resting = [*self.resting, thing.box][:_REST_FRAMES] if still else [thing.box]
+
+    def rests_elsewhere(self, report: Change) -> bool:
+        return len(self.resting) == _REST_FRAMES and overlap(self.thing.box, report.result.objects[0].box) < _SAME_PLACE
 
 
 @dataclass
@@ -97,7 +110,7 @@ class Tracker:
             if track in unmatched and thing in things:
                 unmatched.remove(track)
                 things.remove(thing)
-                track.thing, track.result, track.frame_score = thing, result, thing.score
+                track.follow(thing, result)
         for track in unmatched:
             track.frame_score = _runner_up_score(track.thing, result)
         self._tracks += [_Track(thing, result, Evidence(self.threshold), thing.score) for thing in things]
@@ -110,7 +123,8 @@ class Tracker:
         if level < 0 or any(rival.evidence.level > level for rival in rivals):
             return []
         if track.report:
-            return [_report(track, "update", track.report.id)] if _improves(score, track.report) else []
+            is_news = _improves(score, track.report) or track.rests_elsewhere(track.report)
+            return [_report(track, "update", track.report.id)] if is_news else []
         holders = [rival for rival in rivals if rival.report and not self._is_faint(rival)]
         if any(level < holder.evidence.level + _LEAD for holder in holders):
             return []
@@ -145,7 +159,7 @@ class Tracker:
 
     def _rivals(self, track: _Track) -> list[_Track]:
         others = (other for other in self._tracks if other is not track)
-        return [other for other in others if _overlap(other.thing.box, track.thing.box) >= _SAME_PLACE]
+        return [other for other in others if overlap(other.thing.box, track.thing.box) >= _SAME_PLACE]
 
     def _follow_unknown(self, time: float, result: Result | None, *, moving: bool) -> list[Change]:
         """An unknown appearance is a picture that changes and then shows nothing known, until it comes to rest."""
@@ -192,8 +206,8 @@ def _about(thing: Thing, result: Result) -> Result:
         score=thing.score,
         candidates=candidates + [Candidate(other.label, min(other.score, thing.score)) for other in others],
         neighbors=[neighbor for neighbor in result.neighbors if leads or neighbor.label == thing.label],
-        objects=[thing],
-        details=result.details if leads else {},
+        objects=[replace(thing, details={})],
+        details=thing.details,
     )
 
 
@@ -209,12 +223,6 @@ def _same_kind(track: _Track, thing: Thing, result: Result) -> bool:
 
 def _runner_up_score(thing: Thing, result: Result) -> float:
     """The score of a label that did not win this frame. Candidates speak only of the best thing's place."""
-    if result.objects and _overlap(result.objects[0].box, thing.box) < _SAME_PLACE:
+    if result.objects and overlap(result.objects[0].box, thing.box) < _SAME_PLACE:
         return 0.0
     return next((candidate.score for candidate in result.candidates if candidate.label == thing.label), 0.0)
-
-
-def _overlap(a: Box, b: Box) -> float:
-    """Intersection over union."""
-    shared = max(0.0, min(a[2], b[2]) - max(a[0], b[0])) * max(0.0, min(a[3], b[3]) - max(a[1], b[1]))
-    return shared / max((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared, 1e-9)

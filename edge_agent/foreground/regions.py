@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from edge_agent.modelfile.manifest import Framing
 from edge_agent.pictures import Image
 from edge_agent.pictures.boxes import clipped, crop, grown
+from edge_agent.pictures.cleaning import WHITE
 from edge_agent.results import Box
 
 Mask = NDArray[np.uint8]
@@ -60,8 +61,10 @@ def painted(frame: Image, region: Region, view: Box, backdrop: tuple[int, int, i
     extent = np.array([view[2] - view[0], view[3] - view[1]]) * frame.shape[1::-1]
     size = np.maximum(np.rint(extent * min(1, _PAINTED_SIDE / extent.max())), 1).astype(int)
     thing, mask = _sampled(frame, view, size, cv2.INTER_NEAREST), _sampled(region.mask, view, size, cv2.INTER_LINEAR)
-    share = mask.astype(np.float32) / 255
-    return np.asarray(cv2.blendLinear(thing, np.full_like(thing, backdrop), share, 1 - share))
+    share = np.clip(cv2.blur(mask, (5, 5)).astype(np.float32) / 128 - 1, 0, 1)  # fades out just inside the outline
+    light = min(1.0, float(np.quantile(frame[::16, ::16], 0.99)) / WHITE)  # a dim room would dim the backdrop too
+    ground = np.full_like(thing, np.multiply(backdrop, light))
+    return np.asarray(cv2.blendLinear(thing, ground, share, 1 - share))
 
 
 def outlined(frame: Image, box: Box, shape: tuple[int, ...]) -> Region | None:

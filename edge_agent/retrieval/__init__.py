@@ -15,6 +15,8 @@ class Query(NamedTuple):
     picture: Image
     top: int
     threshold: float
+    gain: float = 1.0
+    """Makes up for the evidence that an embedding is known to lose in this kind of picture."""
 
 
 class Retriever(Protocol):

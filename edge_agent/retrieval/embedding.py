@@ -30,7 +30,7 @@ class ByEmbedding:
         embedding, memberships = self._routing(features=self._features(query.picture)[None])
         photos, cosines = self._index.search(embedding[0], memberships[0], max(top, SHORTLIST))
         neighbors = list(map(catalog.neighbor, photos[:top].tolist(), cosines.tolist()))
-        candidates = self._candidates(embedding, catalog.label_numbers[photos[:SHORTLIST]].tolist(), top)
+        candidates = self._candidates(embedding, catalog.label_numbers[photos[:SHORTLIST]].tolist(), query)
         if candidates:
             label, score = candidates[0].label, candidates[0].score
         else:
@@ -41,14 +41,14 @@ class ByEmbedding:
         thing = catalog.thing(label, score, WHOLE_FRAME)
         return Result(label, score, cluster, candidates, neighbors, [thing], thing.details)
 
-    def _candidates(self, embedding: Vectors, nearby: list[int], top: int) -> list[Candidate]:
+    def _candidates(self, embedding: Vectors, nearby: list[int], query: Query) -> list[Candidate]:
         labels = self._catalog.labels
         shortlist = list(range(len(labels))) if len(labels) <= SHORTLIST else sorted({*nearby} - {NO_LABEL})
         if self._head is None or not shortlist:
             return []
         evidence = self._head(embedding=embedding, shortlist=np.array(shortlist, np.int64))[0][0].tolist()
-        ranked = sorted(zip(evidence, shortlist, strict=True), reverse=True)[:top]
-        return [Candidate(labels[label], self._score(value)) for value, label in ranked]
+        ranked = sorted(zip(evidence, shortlist, strict=True), reverse=True)[: query.top]
+        return [Candidate(labels[label], self._score(query.gain * value)) for value, label in ranked]
 
     def _score(self, evidence: float) -> float:
         return round(self._scale.score(evidence), 4)

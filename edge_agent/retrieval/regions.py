@@ -1,7 +1,8 @@
 """Retrieval for things that fill only a part of the picture, by showing each as the gallery's photos show theirs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from edge_agent.foreground.backdrop import backdrop_of, split
@@ -10,11 +11,14 @@ from edge_agent.modelfile.manifest import Framing
 from edge_agent.pictures.boxes import area, clipped, crop, within
 from edge_agent.pictures.cleaning import shrink
 from edge_agent.results import WHOLE_FRAME, Box, Result
-from edge_agent.retrieval import Query, Retriever, ask
+from edge_agent.retrieval import NOTHING, Query, Retriever, ask
 from edge_agent.retrieval.merging import merged
 
 SURE = 0.85
 """A score that no second look need improve on."""
+_HOPELESS = 0.03
+_CUT_OUT_GAIN = 1.07
+"""A gallery's own photos lose this much evidence when they are put into a scene and cut out of it again."""
 _SPLIT_SIDE = 128
 _SMALL = 0.45
 """A thing whose own view would take less of the picture than this gains from one."""
@@ -22,15 +26,24 @@ _SMALL = 0.45
 
 def ask_about(region: Region, retrievers: Sequence[Retriever], framing: Framing, query: Query) -> Result:
     """The answer for one region, with boxes in fractions of the whole picture."""
-    frame, results = query.picture, list[Result]()
+    best = NOTHING
+    for look, view in _looks(region, framing, query):
+        best = max(_placed(ask(retrievers, look), view, region), best, key=lambda result: result.score)
+        if not _HOPELESS < best.score < SURE:
+            break
+    return best
+
+
+def _looks(region: Region, framing: Framing, query: Query) -> Iterator[tuple[Query, Box]]:
+    """The thing alone on the gallery's backdrop, if it has one, and then as it is, since the mask may be poor."""
+    frame = query.picture
     view = window(frame, region.box, framing)
     if framing.backdrop:
-        alone = ask(retrievers, query._replace(picture=painted(frame, region, view, framing.backdrop)))
-        results.append(_placed(alone, view, region))
-    if not results or results[0].score < SURE:  # the mask may be poor
-        view = clipped(*view)
-        results.append(_placed(ask(retrievers, query._replace(picture=crop(frame, view))), view, region))
-    return max(results, key=lambda result: result.score)
+        alone = painted(frame, region, view, framing.backdrop)
+        yield query._replace(picture=alone, gain=_CUT_OUT_GAIN), view
+        # Training shows the network mirror images too, so this is a second opinion. Keypoints never match it.
+        yield query._replace(picture=np.ascontiguousarray(alone[:, ::-1]), gain=_CUT_OUT_GAIN), view
+    yield query._replace(picture=crop(frame, clipped(*view))), clipped(*view)
 
 
 class OnBackdrop:

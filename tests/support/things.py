@@ -2,8 +2,10 @@
 
 import cv2
 import numpy as np
+import pytest
 
 from trainer.keypoints.staging import FRAME
+from trainer.training import Settings, train
 
 
 def poster(seed, title=None):
@@ -61,3 +63,11 @@ def toy_photos():
         for name in ("ball", "cone", "brick")
         for number, turn in enumerate((-0.3, -0.1, 0.1, 0.3))
     }
+
+
+@pytest.fixture(scope="session")
+def toy_model(tmp_path_factory):
+    """The path of a model of three toys on a plain backdrop, with the classic encoder."""
+    folder = tmp_path_factory.mktemp("toys")
+    train(write_photos(folder / "gallery", toy_photos()), folder / "toys.falcn", Settings(encoders=["classic"]))
+    return folder / "toys.falcn"

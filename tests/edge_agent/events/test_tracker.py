@@ -175,3 +175,13 @@ def test_every_appearance_is_one_new_then_updates_then_one_end(stretches, grace,
         steps = [change for change in changes if change.id == appearance]
         assert [step.type for step in steps] == ["new", *["update"] * (count - 2), "end"]
         assert all(step.result.score >= 0.5 for step in steps if step.result.objects)
+
+
+def test_a_thing_that_comes_to_rest_elsewhere_gets_one_update_with_its_new_box():
+    path = [things(Thing("tea", 0.9, (x, 0.2, x + 0.1, 0.4))) for x in [0.0] * 10 + [0.2, 0.4, 0.6] + [0.8] * 30]
+    assert [(change.type, change.result.objects[0].box[0]) for change in follow(path)] == [("new", 0), ("update", 0.8)]
+
+
+def test_each_of_several_things_carries_its_own_details():
+    both = things(Thing("tea", 0.95, LEFT, {"price": "1"}), Thing("jam", 0.9, RIGHT, {"price": "2"}))
+    assert [change.result.details for change in follow([both] * 10)] == [{"price": "1"}, {"price": "2"}]

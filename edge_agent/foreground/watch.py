@@ -1,0 +1,136 @@
+"""Recognises what stands in front of a fixed camera's background, for as long as it stays."""
+
+from collections import deque
+from collections.abc import Iterator
+from functools import reduce
+from itertools import islice
+
+import cv2
+import numpy as np
+
+from edge_agent.foreground.background import SIDE, Background
+from edge_agent.foreground.regions import MOST_REGIONS, Mask, Region, boxed, outlined, regions_of
+from edge_agent.foreground.search import search
+from edge_agent.pictures import Image
+from edge_agent.pictures.boxes import area, crop, grown, nesting, overlap, within
+from edge_agent.recognizer import TOP, Recognizer
+from edge_agent.results import THRESHOLD, WHOLE_FRAME, Box, Result
+from edge_agent.retrieval import NOTHING
+from edge_agent.retrieval.merging import merged
+from edge_agent.retrieval.regions import SURE
+
+_REST_SECONDS = 1.2
+"""What lies still and unrecognised for this long becomes background."""
+_LARGEST = 0.6
+"""A region larger than this is no other view than the whole frame is."""
+_SEARCH_STEPS = 8
+"""In each frame."""
+_MOST_SEARCHES = 4
+_WORTH_CUTTING = 0.03
+
+
+class Foreground:
+    """One camera's view. Give it frames for as long as the picture changes, or it is `busy`."""
+
+    def __init__(self, recognizer: Recognizer, first: Image, threshold: float) -> None:
+        self._recognizer, self._threshold, self._frame = recognizer, threshold, first
+        self._background = Background(first)
+        self._idle_since = np.full((SIDE, SIDE), np.inf)
+        """When each pixel last changed, or last showed a recognised thing."""
+        self._held: list[Region] = []
+        self._unsettled = False
+        self._searches = deque([self._search(WHOLE_FRAME)])
+
+    @property
+    def busy(self) -> bool:
+        return self._unsettled or bool(self._searches)
+
+    def look(self, frame: Image, time: float, recognizer: Recognizer) -> Result:
+        """The answer for the whole frame and for each region in it."""
+        earlier, self._recognizer, self._frame = self._recognizer, recognizer, frame
+        if recognizer.model_id != earlier.model_id:  # it may know something that has become background
+            self._searches = deque([self._search(WHOLE_FRAME)])
+        whole = self._recognizer.recognize(frame, threshold=self._threshold)
+        placed = [thing.box for thing in whole.objects if thing.box != WHOLE_FRAME]
+        regions = self._background.compare(frame)
+        self._idle_since[self._background.stirred] = time
+        answers = [answer for region in regions for answer in self._explain(region, placed)]
+        self._held = [region for region, result in answers if result.objects]
+        self._settle([region for region, result in answers if not result.objects], time)
+        if whole.score >= THRESHOLD and not placed:
+            self._searches.clear()  # the windows would only show parts of that thing
+        elif self._searches and len(list(islice(self._searches[0], _SEARCH_STEPS))) < _SEARCH_STEPS:
+            self._searches.popleft()
+        return merged([whole, *(result for _, result in answers)], TOP)
+
+    def _explain(self, region: Region, placed: list[Box]) -> list[tuple[Region, Result]]:
+        """A region's answer or, if it has swallowed held things that still fit better, theirs and the rest's."""
+        result = self._recognize(region, placed)
+        inside = [
+            (held, self._recognize(held, placed))
+            for held in self._held
+            if nesting(held.box, region.box) > 0.8 and cv2.countNonZero(held.mask) < 0.8 * cv2.countNonZero(region.mask)
+        ]
+        inside = [(held, own) for held, own in inside if own.objects and own.score > result.score]
+        if not inside:
+            return [(region, result)]
+        rest = regions_of(region.mask & ~_union([held for held, _ in inside]))
+        return inside + [(part, self._recognize(part, placed)) for part in rest[: max(MOST_REGIONS - len(inside), 0)]]
+
+    def _recognize(self, region: Region, placed: list[Box]) -> Result:
+        is_covered = area(region.box) > _LARGEST or any(overlap(region.box, box) > 0.6 for box in placed)
+        if is_covered or self._background.is_vacated(region):
+            return NOTHING
+        return self._recognizer.recognize_region(self._frame, region, self._threshold)
+
+    def _settle(self, unknown: list[Region], time: float) -> None:
+        """Let unknown regions that are at rest become background, and search there in case the region was wrong."""
+        held, self._unsettled = _union(self._held), False
+        self._idle_since[held > 0] = np.inf
+        for region in unknown:
+            own = (region.mask & ~held) > 0
+            self._idle_since[own] = idle = np.minimum(self._idle_since[own], time)
+            if np.count_nonzero(idle > time - _REST_SECONDS) > 0.05 * idle.size:
+                self._unsettled = True
+            else:
+                self._background.absorb(region, sparing=held)
+                self._searches.append(self._search(region.box))
+        if len(self._searches) > _MOST_SEARCHES:
+            self._searches = deque([self._search(WHOLE_FRAME)])
+
+    def _search(self, box: Box) -> Iterator[None]:
+        height, width = self._frame.shape[:2]
+        return search(box, self._recognizer.framing.aspect * height / width, self._rate, self._take)
+
+    def _rate(self, window: Box) -> float:
+        if any(nesting(window, held.box) > 0.5 for held in self._held):
+            return 0.0
+        return self._recognizer.recognize(crop(self._frame, window), top=1).score
+
+    def _take(self, window: Box) -> bool:
+        """Hold the thing in the window, if there is one. The best of many windows must pass a higher bar."""
+        free = [r for r in self._outlines(window) if r and all(nesting(r.box, held.box) <= 0.5 for held in self._held)]
+        scored = [(self._recognizer.recognize_region(self._frame, region).score, region) for region in free]
+        score, region = max(scored, key=lambda pair: pair[0], default=(0.0, None))
+        if not region or score < (THRESHOLD if self._recognizer.framing.backdrop else SURE):
+            return False
+        self._background.disown(region)
+        self._held.append(region)
+        self._unsettled = True
+        return True
+
+    def _outlines(self, window: Box) -> list[Region | None]:
+        """Where in the window the thing may be."""
+        framing, shape = self._recognizer.framing, (SIDE, SIDE)
+        glance = self._recognizer.recognize(crop(self._frame, window), top=1)
+        if glance.objects and glance.objects[0].box != WHOLE_FRAME:
+            return [boxed(within(window, glance.objects[0].box), shape)]
+        cuts = (0.05, 0.2) if framing.backdrop and glance.score > _WORTH_CUTTING else ()
+        return [
+            *(outlined(self._frame, grown(window, margin), shape) for margin in cuts),
+            boxed(grown(window, (framing.fill - 1) / 2), shape),
+        ]
+
+
+def _union(regions: list[Region]) -> Mask:
+    return reduce(np.bitwise_or, (region.mask for region in regions), np.zeros((SIDE, SIDE), np.uint8))
