@@ -11,6 +11,10 @@ LEAST_EVIDENCE = 0.16
 """The generic strangers are too few to stand for the whole world, so no threshold is lower than this."""
 LEAST_CLOSED_EVIDENCE = 0.08
 LEAST_COSINE = 0.6
+_STRICT_RATE = 0.02
+FEW_LABELS, _MOST_WITH_FEW_LABELS = 3, 0.3
+"""Without its only rival, a label learns no difference and takes that rival for itself. Trusting such a fold would
+leave two similar things unknown for ever, so it counts only up to here, unless the user asks for a strict rate."""
 _SHARE_OF_KNOWN = 0.35
 """Where nearly all held-out photos score high, the threshold rises to this share of their evidence at no cost."""
 
@@ -26,12 +30,19 @@ def label_scale(validation: Validation, own_strangers: int, rate: float, closed_
     if closed_set:
         limits.append(LEAST_CLOSED_EVIDENCE)
     else:
-        # A fold lacks some of the labels, and so some of a stranger's chances to be taken for one.
-        limits += [LEAST_EVIDENCE, passed_by(validation.held_out.evidence, rate * (1 - 1 / FOLDS))]
+        limits += [LEAST_EVIDENCE, _held_out_limit(validation, rate)]
         if len(validation.known.photos):
             limits.append(_SHARE_OF_KNOWN * float(np.quantile(validation.known.evidence, 0.1)))
     threshold = max(limits)
     return Scale(threshold, min(threshold / 3, 0.12))
+
+
+def _held_out_limit(validation: Validation, rate: float) -> float:
+    # A fold lacks some of the labels, and so some of a stranger's chances to be taken for one.
+    limit = passed_by(validation.held_out.evidence, rate * (1 - 1 / FOLDS))
+    if validation.labels <= FEW_LABELS and rate > _STRICT_RATE:
+        return min(limit, _MOST_WITH_FEW_LABELS)
+    return limit
 
 
 def cosine_scale(stranger_cosines: list[Array], rate: float) -> Scale:

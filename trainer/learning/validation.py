@@ -33,6 +33,7 @@ class Validation:
     known: Answers
     held_out: Answers
     strangers: Answers
+    labels: int
 
 
 class Fold(NamedTuple):
@@ -63,7 +64,10 @@ def cross_validate(
             (strangers, np.flatnonzero(fold.strangers)),
         )
         answers.append([Answers(photos, *namer.name(examples.features[photos])) for examples, photos in asked])
-    return Validation(*(Answers(*map(np.concatenate, zip(*kind, strict=True))) for kind in zip(*answers, strict=True)))
+    known, others, strange = (
+        Answers(*map(np.concatenate, zip(*kind, strict=True))) for kind in zip(*answers, strict=True)
+    )
+    return Validation(known, others, strange, labels=int(gallery.labels.max()) + 1)
 
 
 def plan_folds(labels: Array, shots: Array, sources: Array, rng: np.random.Generator) -> Iterator[Fold]:

@@ -70,8 +70,11 @@ def _table(report: Report, title: str) -> Iterator[str]:
 
 
 def _training_notes(report: Report) -> Iterator[str]:
-    strangers = "unrelated pictures" if report.closed_set else "strangers"
-    yield f"The threshold is set for at most {100 * (report.false_match_rate or 0):g}% of {strangers} to be named."
+    strangers, rate = "unrelated pictures" if report.closed_set else "strangers", report.false_match_rate or 0
+    if report.clean and (report.clean.fooled or 0) > 2 * rate:
+        yield "Things that look much like these may be named too. To refuse them, give their photos as --strangers."
+    else:
+        yield f"The threshold is set for at most {100 * rate:g}% of {strangers} to be named."
     if found := report.keypoints:
         yield (
             f"Keypoints also find {count(found.labels, 'label')} as flat things: in simulated clutter, "

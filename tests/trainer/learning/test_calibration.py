@@ -10,8 +10,8 @@ def answers(highest, photos=200):
     return Answers(np.arange(photos), np.zeros(evidence.shape, int), evidence)
 
 
-def threshold(held_out, strangers, rate=0.05, closed_set=False, own=0):
-    return label_scale(Validation(answers(1, 0), held_out, strangers), own, rate, closed_set).threshold
+def threshold(held_out, strangers, rate=0.05, closed_set=False, own=0, labels=40):
+    return label_scale(Validation(answers(1, 0), held_out, strangers, labels), own, rate, closed_set).threshold
 
 
 @pytest.mark.parametrize("rate", [0.01, 0.05, 0.2])
@@ -28,6 +28,11 @@ def test_the_users_few_strangers_are_not_outvoted():
     strangers = answers(0.1)
     strangers.evidence[:5] = 0.7
     assert threshold(answers(0.2), strangers, own=5) >= 0.7
+
+
+def test_two_similar_labels_stay_nameable_unless_a_lower_rate_is_asked():
+    assert threshold(answers(0.9), answers(0.1), labels=2) == 0.3
+    assert threshold(answers(0.9), answers(0.1), labels=2, rate=0.01) > 0.85
 
 
 def test_easy_strangers_leave_the_floor():
