@@ -6,7 +6,6 @@ from pathlib import Path
 
 from edge_agent.errors import FalcnError
 from trainer.encoding.presets import DEFAULT_PRESET
-from trainer.learning.calibration import DEFAULT_RATE
 
 KEYPOINT_CHOICES = ("auto", "always", "never")
 
@@ -20,7 +19,7 @@ class Settings:
     weights: Path | None = None
     labels: str | Path | None = None
     strangers: Path | None = None
-    false_match_rate: float = DEFAULT_RATE
+    false_match_rate: float = 0.05
     closed_set: bool = False
     keypoints: str = "auto"
     seed: int = 0
