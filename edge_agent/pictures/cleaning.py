@@ -17,6 +17,8 @@ WHITE = 220
 MAX_GAIN = 8.0
 
 _PROBE_STRIPS, _PROBE_WIDTH = 8, 256
+_LEAST_ROWS = 1.875
+"""Rows read for each one kept. Waiting for them to come from memory is most of the cost of cleaning."""
 
 
 def clean(frame: Image, size: int) -> Image:
@@ -33,7 +35,8 @@ def shrink(frame: Image, size: int) -> Image:
         return _resize(frame, (size, size), cv2.INTER_LINEAR)
     # Halving is the one area filter that is fast. With a bilinear step it averages 16 pixels, in either order.
     if min(frame.shape[:2]) >= 3 * size:
-        return _resize(_halve(frame[:: height // (2 * size)]), (size, size), cv2.INTER_LINEAR)
+        rows = frame[:: int(height / (_LEAST_ROWS * size))]
+        return _resize(_halve(rows), (size, size), cv2.INTER_LINEAR)
     return _halve(_resize(frame, (2 * size, 2 * size), cv2.INTER_LINEAR))
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 PRESETS = {
     "fast": ("mobilenetv3-small@128",),
     "balanced": ("mobilenetv3-large@144",),
-    "accurate": ("dinov2-small@126", "mobilenetv3-large@144"),
+    "accurate": ("dinov2-small@112", "mobilenetv3-large@192"),
 }
 DEFAULT_PRESET = "balanced"
 TEACHER = "dinov2-small@126"
