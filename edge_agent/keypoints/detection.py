@@ -71,13 +71,17 @@ def as_pairs(points: Points) -> NDArray[np.float32]:
 
 def _prepared(picture: Image, size: tuple[int, int]) -> Image:
     """Grey, without impulses, smoothed, and stretched to full contrast."""
-    double, large = (2 * size[0], 2 * size[1]), picture.shape[1] > 2 * size[0]
     if has_impulses(picture):
-        sample = cv2.resize(picture, double, interpolation=cv2.INTER_NEAREST) if large else picture
-        picture, large = remove_impulses(np.asarray(sample)), False
-    gray = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
-    # Two bilinear steps average 16 pixels, far sooner than the area filter does.
-    gray = cv2.GaussianBlur(cv2.resize(cv2.resize(gray, double) if large else gray, size), (3, 3), _SMOOTHING)
+        step = max(1, picture.shape[1] * 3 // (4 * size[0]))  # the median need not see every pixel of a large frame
+        fewer = cv2.resize(
+            picture, [-(-side // step) for side in picture.shape[1::-1]], interpolation=cv2.INTER_NEAREST
+        )
+        picture = remove_impulses(np.asarray(fewer))
+    # Of a large frame, some rows are enough. A very large one is averaged in two steps, or it would alias.
+    gray = cv2.cvtColor(picture[:: max(1, len(picture) * 2 // (3 * size[1]))], cv2.COLOR_BGR2GRAY)
+    if gray.shape[1] >= 4 * size[0]:
+        gray = cv2.resize(gray, (2 * size[0], len(gray)))
+    gray = cv2.GaussianBlur(cv2.resize(gray, size), (3, 3), _SMOOTHING)
     counts = cv2.calcHist([gray[::4]], [0], None, [256], [0, 256]).cumsum()
     low, high = counts.searchsorted(counts[-1] * np.array([_CLIPPED, 1 - _CLIPPED])).tolist()
     gain = min(255 / max(high - low, 1), _MOST_GAIN)

@@ -15,11 +15,11 @@ LEAST_EVIDENCE = 1.5
 """Chance alone hardly ever gives a placement this much."""
 MOST_THINGS = 12
 
-_LOOK = Pyramid(pixels=480 * 360, most=700, levels=4, step=1.41)
-_CHECKED = 5
+_LOOK = Pyramid(pixels=480 * 360, most=640, levels=4, step=1.41)
+_CHECKED = 4
 _RIVAL_SHARE = 0.6
 """Once a reference is placed, only those with this share of its votes are checked as well."""
-_LEAST_VOTES = 2.5
+_LEAST_VOTES = 2.2
 """What is left of a frame after a find is searched on only for a reference with this many."""
 
 

@@ -54,7 +54,7 @@ def place(reference: Reference, seen: Keypoints, frame: Image) -> Placement | No
         return None
     warps = [(np.vstack([affine, [0, 0, 1]]), inliers)]
     if inliers.sum() >= _PERSPECTIVE_PAIRS:
-        warps.insert(0, cv2.findHomography(source, target, cv2.RANSAC, tolerance, maxIters=50))
+        warps.insert(0, cv2.findHomography(source, target, cv2.USAC_FAST, tolerance, maxIters=50))
     width, height = reference.size
     outline = np.array([[[0, 0], [width, 0], [width, height], [0, height]]], np.float32)
     for warp, inliers in warps:

@@ -1,11 +1,11 @@
 """The keypoints of reference photos. The most telling ones are also stored by cluster, and those vote."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from edge_agent.keypoints.detection import DESCRIPTOR_BYTES, Keypoints, as_pairs, as_points
@@ -16,8 +16,8 @@ SIDE = 256
 """The pixels along a reference's longer side. So a place fits two bytes."""
 MINIATURE_SIDE = 24
 
-_VOTES_EACH = 3
-_FARTHEST_VOTE, _VOTE_WIDTH = 64, 36
+_VOTES_EACH = 4
+_FARTHEST_VOTE, _VOTE_WIDTH = 64, 45
 """In bits. A vote's weight falls with its distance as a bell curve of that width."""
 _TURNS = 12
 _BITS = 8 * DESCRIPTOR_BYTES
@@ -63,8 +63,6 @@ class KeypointTable(Struct, frozen=True):
 
     centers: bytes
     """A descriptor for each cluster."""
-    probes: Annotated[int, Meta(ge=1)]
-    """How many clusters are scanned for each keypoint of a frame."""
     entries: list[Entry]
 
 
@@ -93,7 +91,7 @@ class KeypointIndex:
         router = faiss.IndexBinaryFlat(_BITS)
         router.add(centers)
         self._lists: Any = faiss.IndexBinaryIVF(router, _BITS, len(centers))
-        self._lists.nprobe = table.probes
+        self._lists.nprobe = max(1, len(centers).bit_length() // 2)  # the finer they are, the more a keypoint strays
         self._add(table.entries, len(centers))
 
     def _add(self, entries: list[Entry], count: int) -> None:
@@ -116,9 +114,12 @@ class KeypointIndex:
     def vote(self, seen: Keypoints) -> Ballot:
         """Each of a frame's keypoints votes for the references with the few stored ones nearest to it."""
         with one_thread():
-            distances, ids = self._lists.search(seen.descriptors, _VOTES_EACH)
-        voters, rank = np.nonzero((distances <= _FARTHEST_VOTE) & (ids >= 0))
-        ids, weights = ids[voters, rank], np.exp(-((distances[voters, rank] / _VOTE_WIDTH) ** 2))
+            distances, ids = self._lists.search(seen.descriptors, _VOTES_EACH + 1)
+        closeness = np.exp(-((distances / _VOTE_WIDTH) ** 2))
+        # A corner that many references have says little, so a vote counts by its lead over the first that gets none.
+        leads = closeness[:, :-1] - closeness[:, -1:]
+        voters, rank = np.nonzero(distances[:, :-1] <= _FARTHEST_VOTE)
+        ids, weights = ids[voters, rank], leads[voters, rank]
         turns = np.angle(seen.arrows[voters] * _DIRECTIONS[ids & 255].conj()) * (_TURNS / (2 * np.pi))
         entries, entry_of = np.unique(ids >> 8, return_inverse=True)
         return Ballot(entries, voters, entry_of * _TURNS + np.floor(turns).astype(int) % _TURNS, weights)

@@ -9,7 +9,6 @@ from edge_agent.keypoints.index import Entry, KeypointTable, Reference, rows
 from trainer.learning.arrays import Array, group_means, renumber
 
 VOTERS = 100
-_PROBES = 3
 _PASSES = 5
 _ROWS_PER_CLUSTER = 50
 
@@ -18,7 +17,7 @@ def build_table(references: Mapping[int, Reference], seed: int = 0) -> KeypointT
     """The index of these references, which are given by their photos' numbers."""
     voters = np.concatenate([rows(reference.descriptors)[:VOTERS] for reference in references.values()])
     centers = _centers(voters, round(2 * len(voters) ** 0.5), np.random.default_rng(seed)).tobytes()
-    return KeypointTable(centers, _PROBES, [entry(photo, kept, centers) for photo, kept in references.items()])
+    return KeypointTable(centers, [entry(photo, kept, centers) for photo, kept in references.items()])
 
 
 def entry(photo: int, reference: Reference, centers: bytes) -> Entry:
