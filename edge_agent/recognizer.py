@@ -27,8 +27,7 @@ class Recognizer:
         self.model_id, self.labels, self.framing = model.id, catalog.labels, manifest.framing
         embedding = ByEmbedding(model, catalog, threads)
         keypoints = [ByKeypoints(model, catalog, manifest.keypoint_scale)] if manifest.keypoint_scale else []
-        # Without labels a picture is searched for as a whole, not for the things in it.
-        on_backdrop = [OnBackdrop(embedding, self.framing)] if self.labels else []
+        on_backdrop = [OnBackdrop(embedding, self.framing)] if self.labels and self.framing.backdrop else []
         self._for_regions: list[Retriever] = [embedding, *keypoints]
         self._for_frames: list[Retriever] = [embedding, *on_backdrop, *keypoints]
 

@@ -24,12 +24,15 @@ class Backdrop(NamedTuple):
     spread: int
 
 
-def backdrop_of(picture: Image) -> Backdrop | None:
-    """The colour that most of the picture's rim has, if there is one. It takes microseconds at any size."""
-    rim = cv2.resize(picture, (_SAMPLES, _SAMPLES)).reshape(-1, 3)[_RIM].astype(np.int16)
-    color = np.sort(rim, axis=0)[len(rim) // 2]
-    spread = int(np.sort(np.abs(rim - color).max(axis=1))[int(_PLAIN_SHARE * len(rim))])
-    return Backdrop(tuple(color.tolist()), spread) if spread <= _MOST_SPREAD else None
+def backdrop_of(picture: Image, most_covered: float = 1.0) -> Backdrop | None:
+    """The colour that most of the picture's rim has, if there is one and things hide no more than this share of it."""
+    samples = cv2.resize(picture, (_SAMPLES, _SAMPLES)).reshape(-1, 3).astype(np.int16)
+    color = np.sort(samples[_RIM], axis=0)[len(_RIM) // 2]
+    apart = np.abs(samples - color).max(axis=1)
+    spread = int(np.sort(apart[_RIM])[int(_PLAIN_SHARE * len(_RIM))])
+    if spread > _MOST_SPREAD or np.count_nonzero(apart > 2 * _MOST_SPREAD) > most_covered * len(apart):
+        return None
+    return Backdrop(tuple(color.tolist()), spread)
 
 
 def split(picture: Image, backdrop: Backdrop) -> Mask:

@@ -27,6 +27,8 @@ _SEARCH_STEPS = 8
 """In each frame."""
 _MOST_SEARCHES = 4
 _WORTH_CUTTING = 0.03
+_CUT_MARGINS = (0.05, 0.2, 0.4)
+"""The best window often shows only the most telling part of a thing."""
 
 
 class Foreground:
@@ -38,6 +40,8 @@ class Foreground:
         self._idle_since = np.full((SIDE, SIDE), np.inf)
         """When each pixel last changed, or last showed a recognised thing."""
         self._held: list[Region] = []
+        self._placed: list[Box] = []
+        """Where the look at the whole frame has found things."""
         self._unsettled = False
         self._searches = deque([self._search(WHOLE_FRAME)])
 
@@ -51,23 +55,23 @@ class Foreground:
         if recognizer.model_id != earlier.model_id:  # it may know something that has become background
             self._searches = deque([self._search(WHOLE_FRAME)])
         whole = self._recognizer.recognize(frame, threshold=self._threshold)
-        placed = [thing.box for thing in whole.objects if thing.box != WHOLE_FRAME]
+        self._placed = [thing.box for thing in whole.objects if thing.box != WHOLE_FRAME]
         regions = self._background.compare(frame)
         self._idle_since[self._background.stirred] = time
-        answers = [answer for region in regions for answer in self._explain(region, placed)]
+        answers = [answer for region in regions for answer in self._explain(region)]
         self._held = [region for region, result in answers if result.objects]
         self._settle([region for region, result in answers if not result.objects], time)
-        if whole.score >= THRESHOLD and not placed:
+        if whole.score >= THRESHOLD and not self._placed:
             self._searches.clear()  # the windows would only show parts of that thing
         elif self._searches and len(list(islice(self._searches[0], _SEARCH_STEPS))) < _SEARCH_STEPS:
             self._searches.popleft()
         return merged([whole, *(result for _, result in answers)], TOP)
 
-    def _explain(self, region: Region, placed: list[Box]) -> list[tuple[Region, Result]]:
+    def _explain(self, region: Region) -> list[tuple[Region, Result]]:
         """A region's answer or, if it has swallowed held things that still fit better, theirs and the rest's."""
-        result = self._recognize(region, placed)
+        result = self._recognize(region)
         inside = [
-            (held, self._recognize(held, placed))
+            (held, self._recognize(held))
             for held in self._held
             if nesting(held.box, region.box) > 0.8 and cv2.countNonZero(held.mask) < 0.8 * cv2.countNonZero(region.mask)
         ]
@@ -75,10 +79,10 @@ class Foreground:
         if not inside:
             return [(region, result)]
         rest = regions_of(region.mask & ~_union([held for held, _ in inside]))
-        return inside + [(part, self._recognize(part, placed)) for part in rest[: max(MOST_REGIONS - len(inside), 0)]]
+        return inside + [(part, self._recognize(part)) for part in rest[: max(MOST_REGIONS - len(inside), 0)]]
 
-    def _recognize(self, region: Region, placed: list[Box]) -> Result:
-        is_covered = area(region.box) > _LARGEST or any(overlap(region.box, box) > 0.6 for box in placed)
+    def _recognize(self, region: Region) -> Result:
+        is_covered = area(region.box) > _LARGEST or any(overlap(region.box, box) > 0.6 for box in self._placed)
         if is_covered or self._background.is_vacated(region):
             return NOTHING
         return self._recognizer.recognize_region(self._frame, region, self._threshold)
@@ -103,33 +107,36 @@ class Foreground:
         return search(box, self._recognizer.framing.aspect * height / width, self._rate, self._take)
 
     def _rate(self, window: Box) -> float:
-        if any(nesting(window, held.box) > 0.5 for held in self._held):
+        if self._taken(window) > 0.5:
             return 0.0
         return self._recognizer.recognize(crop(self._frame, window), top=1).score
 
-    def _take(self, window: Box) -> bool:
-        """Hold the thing in the window, if there is one. The best of many windows must pass a higher bar."""
-        free = [r for r in self._outlines(window) if r and all(nesting(r.box, held.box) <= 0.5 for held in self._held)]
-        scored = [(self._recognizer.recognize_region(self._frame, region).score, region) for region in free]
-        score, region = max(scored, key=lambda pair: pair[0], default=(0.0, None))
-        if not region or score < (THRESHOLD if self._recognizer.framing.backdrop else SURE):
-            return False
-        self._background.disown(region)
-        self._held.append(region)
-        self._unsettled = True
-        return True
+    def _taken(self, box: Box) -> float:
+        """How far a box lies on a thing that is already known."""
+        return max((nesting(box, known) for known in [*self._placed, *(held.box for held in self._held)]), default=0)
 
-    def _outlines(self, window: Box) -> list[Region | None]:
-        """Where in the window the thing may be."""
+    def _take(self, window: Box) -> bool:
+        """Hold the thing in the window, if there is one. With no outline to go by, it must pass a higher bar."""
+        bar = THRESHOLD if self._recognizer.framing.backdrop else SURE
+        for guesses in self._outlines(window):
+            free = [guess for guess in guesses if self._taken(guess.box) < 0.15]
+            scores = [self._recognize(guess).score for guess in free]
+            if scores and max(scores) >= bar:
+                self._held.append(region := free[scores.index(max(scores))])
+                self._background.disown(region)
+                self._unsettled = True
+                return True
+        return False
+
+    def _outlines(self, window: Box) -> Iterator[list[Region]]:
+        """Guesses at where in the window the thing is: the exact kinds first."""
         framing, shape = self._recognizer.framing, (SIDE, SIDE)
         glance = self._recognizer.recognize(crop(self._frame, window), top=1)
-        if glance.objects and glance.objects[0].box != WHOLE_FRAME:
-            return [boxed(within(window, glance.objects[0].box), shape)]
-        cuts = (0.05, 0.2) if framing.backdrop and glance.score > _WORTH_CUTTING else ()
-        return [
-            *(outlined(self._frame, grown(window, margin), shape) for margin in cuts),
-            boxed(grown(window, (framing.fill - 1) / 2), shape),
-        ]
+        yield [boxed(within(window, thing.box), shape) for thing in glance.objects if thing.box != WHOLE_FRAME]
+        if framing.backdrop and glance.score > _WORTH_CUTTING:
+            cuts = (outlined(self._frame, grown(window, margin), shape) for margin in _CUT_MARGINS)
+            yield [cut for cut in cuts if cut]
+        yield [boxed(grown(window, (framing.fill - 1) / 2), shape)]
 
 
 def _union(regions: list[Region]) -> Mask:

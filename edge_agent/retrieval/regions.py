@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from edge_agent.foreground.backdrop import backdrop_of, split
 from edge_agent.foreground.regions import Region, painted, regions_of, window
 from edge_agent.modelfile.manifest import Framing
-from edge_agent.pictures.boxes import area, clipped, crop, within
+from edge_agent.pictures.boxes import area, clipped, crop, grown, within
 from edge_agent.pictures.cleaning import shrink
-from edge_agent.results import WHOLE_FRAME, Box, Result
+from edge_agent.results import THRESHOLD, WHOLE_FRAME, Box, Result
 from edge_agent.retrieval import NOTHING, Query, Retriever, ask
 from edge_agent.retrieval.merging import merged
 
@@ -20,6 +20,7 @@ _HOPELESS = 0.03
 _CUT_OUT_GAIN = 1.07
 """A gallery's own photos lose this much evidence when they are put into a scene and cut out of it again."""
 _SPLIT_SIDE = 128
+_MOST_COVERED = 0.3
 _SMALL = 0.45
 """A thing whose own view would take less of the picture than this gains from one."""
 
@@ -41,19 +42,24 @@ def _looks(region: Region, framing: Framing, query: Query) -> Iterator[tuple[Que
     if framing.backdrop:
         alone = painted(frame, region, view, framing.backdrop)
         yield query._replace(picture=alone, gain=_CUT_OUT_GAIN), view
-        # Training shows the network mirror images too, so this is a second opinion. Keypoints never match it.
-        yield query._replace(picture=np.ascontiguousarray(alone[:, ::-1]), gain=_CUT_OUT_GAIN), view
+        # Training shows the network near and mirrored copies too, so this is a second opinion.
+        yield (
+            query._replace(
+                picture=np.ascontiguousarray(crop(alone, grown(WHOLE_FRAME, -0.04))[:, ::-1]), gain=_CUT_OUT_GAIN
+            ),
+            view,
+        )
     yield query._replace(picture=crop(frame, clipped(*view))), clipped(*view)
 
 
 class OnBackdrop:
-    """Takes a second look at each small thing on a plain backdrop, where the whole picture left doubt."""
+    """Takes a second look at each small thing on a plain backdrop, if the whole picture was unknown."""
 
     def __init__(self, retriever: Retriever, framing: Framing) -> None:
         self._retrievers, self._framing = [retriever], framing
 
     def retrieve(self, query: Query, so_far: Result) -> Result:
-        if so_far.score >= SURE or not (backdrop := backdrop_of(query.picture)):
+        if so_far.score >= THRESHOLD or not (backdrop := backdrop_of(query.picture, _MOST_COVERED)):
             return so_far
         regions = regions_of(split(shrink(query.picture, _SPLIT_SIDE), backdrop))
         if any(area(clipped(*window(query.picture, region.box, self._framing))) > _SMALL for region in regions):

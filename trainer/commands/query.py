@@ -90,4 +90,6 @@ def _print_line(image: str, result: Result | PictureError) -> None:
         print(printable(f"{image}: unknown; closest is {result.candidates[0].label} {result.score:.2f}"))
     else:
         details = "".join(f", {column} {value}" for column, value in result.details.items())
-        print(printable(f"{image}: {result.label} {result.score:.2f}{details}, like {result.neighbors[0].image}"))
+        others = "".join(f"; also {thing.label or 'a match'} {thing.score:.2f}" for thing in result.objects[1:])
+        nearest = result.neighbors[0].image
+        print(printable(f"{image}: {result.label} {result.score:.2f}{details}, like {nearest}{others}"))

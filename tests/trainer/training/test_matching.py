@@ -1,9 +1,14 @@
+import re
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
 from edge_agent import FalcnError, Recognizer
+from edge_agent.cameras.frames import Frame
+from edge_agent.cameras.scene import Scene
+from edge_agent.cameras.settings import CameraSettings
 from edge_agent.modelfile.archive import open_model
 from edge_agent.pictures.boxes import overlap
 from tests.support.models import CLASSIC
@@ -43,6 +48,25 @@ def test_each_poster_in_a_frame_has_its_label_box_details_and_photo(trained):
     assert result.score > 0.9
     assert {neighbor.image for neighbor in result.neighbors[:2]} == {"0.png", "2.png"}
     assert len({neighbor.image for neighbor in result.neighbors}) == len(result.neighbors) == 4
+
+
+def test_a_camera_reports_a_poster_once_and_comes_to_rest(trained):
+    scene, recognizer, desk = Scene(CameraSettings("")), Recognizer.load(trained[0]), room()
+    desk[40:400, 20:280] = poster(0)
+    changes = [change for n in range(300) for _, change in scene.see(Frame(desk, n / 10), recognizer)]
+    assert [(change.type, change.result.label) for change in changes] == [("new", "a")]
+    assert scene.looks < 70
+
+
+def test_the_query_command_lists_and_draws_every_thing(trained, falcn, tmp_path):
+    frame = room()
+    frame[40:400, 20:280], frame[100:460, 340:600] = poster(0), poster(1)
+    write_photos(tmp_path, {"desk.png": frame})
+    status, out, _ = falcn("query", trained[0], tmp_path / "desk.png", "--sheet", tmp_path / "sheet.png")
+    assert status == 0
+    assert re.search(r": [ab] .*; also [ab] ", out)
+    drawn = cv2.inRange(cv2.imread(str(tmp_path / "sheet.png"))[:170, :170], (0, 230, 0), (0, 230, 0))
+    assert cv2.connectedComponents(drawn)[0] - 1 == 2
 
 
 def test_a_gallery_with_several_photos_of_each_thing_gets_none(model):
