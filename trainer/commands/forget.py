@@ -19,6 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from trainer.teaching.enrolling import forget
+    from trainer.teaching.filing import TRASH
 
-    what = "has forgotten" if forget(args.model, args.label, args.gallery) else "is unchanged: it has no label"
+    count, trashed = forget(args.model, args.label, args.gallery)
+    what = "has forgotten" if count else "is unchanged: it has no label"
     print(printable(f"{args.model} {what} '{args.label}'."))
+    if trashed:
+        print(printable(f"Moved {trashed} photo{'s' * (trashed > 1)} to {args.gallery / TRASH}."))
+    elif args.gallery:
+        print(printable(f"{args.gallery} has no photos of it."))

@@ -36,15 +36,19 @@ class Gallery:
 
 def read_gallery(folder: Path, labels: str | Path | None = None) -> Gallery:
     """The photos below `folder`, labelled by their folders, by `"filenames"`, or by a CSV file."""
-    if not folder.is_dir():
-        raise FalcnError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}")
-    photos = [_photo(path, folder, by_filename=labels == FROM_FILENAMES) for path in find_pictures(folder)]
+    photos = list_photos(folder, by_filename=labels == FROM_FILENAMES)
     if not photos:
         raise FalcnError(f"{folder} holds no pictures")
     if labels is None or labels == FROM_FILENAMES:
         return Gallery(photos)
     given, details = read_table(Path(labels), {photo.name: photo.label for photo in photos})
     return Gallery([replace(photo, label=given[photo.name]) for photo in photos], details)
+
+
+def list_photos(folder: Path, by_filename: bool = False) -> list[Photo]:
+    if not folder.is_dir():
+        raise FalcnError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}")
+    return [_photo(path, folder, by_filename) for path in find_pictures(folder)]
 
 
 def read_strangers(folder: Path) -> list[Photo]:
@@ -57,8 +61,12 @@ def as_text(path: str | Path) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
+def as_label(text: str) -> str:
+    """One spelling, whether typed or read from a name: macOS splits accents off, and spaces at the ends go unseen."""
+    return "/".join(level.strip() for level in unicodedata.normalize("NFC", text).split("/")).rstrip("/")
+
+
 def _photo(path: Path, folder: Path, by_filename: bool) -> Photo:
     name = as_text(path.relative_to(folder).as_posix())
     label = _COPY_NUMBER.sub("", as_text(path.stem)) if by_filename else name.rpartition("/")[0]
-    # macOS spells accents in two code points, and keyboards in one.
-    return Photo(path, name, unicodedata.normalize("NFC", label) or None)
+    return Photo(path, name, as_label(label) or None)

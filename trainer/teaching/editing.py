@@ -11,7 +11,7 @@ from edge_agent.errors import FalcnError
 from edge_agent.index import IndexTable
 from edge_agent.keypoints.index import KeypointTable
 from edge_agent.modelfile.archive import open_model, write_model
-from edge_agent.modelfile.tables import Packed, PhotoTable
+from edge_agent.modelfile.tables import NO_LABEL, Packed, PhotoTable
 from edge_agent.retrieval import keypoints
 from edge_agent.storage import replacing
 from edge_agent.updates.exam import with_exam
@@ -49,8 +49,20 @@ class EditableModel:
     def encoders(self) -> list[Encoder]:
         return [Encoder(e.name, e.size, self.parts[e.part] if e.part else None) for e in self._manifest.encoders]
 
+    @property
+    def taught(self) -> dict[str, str]:
+        """The label of each photo that has one, by its path in the gallery."""
+        pairs = zip(self.names, self.label_of, strict=True)
+        return {name: self.labels[number].name for name, number in pairs if number != NO_LABEL}
+
     def number_of(self, label: str) -> int | None:
-        return next((number for number, known in enumerate(self.labels) if known.name == label), None)
+        """A label that differs from one of the model's only in case is taken for a slip."""
+        names = [known.name for known in self.labels]
+        if label in names:
+            return names.index(label)
+        if twin := next((name for name in names if name.casefold() == label.casefold()), None):
+            raise FalcnError(f"the model has the label '{twin}', and not '{label}': write it so")
+        return None
 
     def add_photos(self, label: int, names: list[str], thumbnails: list[bytes], stored: Array, clusters: Array) -> None:
         self.index = self.index.edited(np.ones(len(self.names), bool), stored, clusters)

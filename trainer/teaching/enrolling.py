@@ -4,9 +4,10 @@
 5
 """
 
-import unicodedata
+import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,11 +15,11 @@ from msgspec.structs import replace
 from edge_agent.errors import FalcnError, PictureError
 from edge_agent.modelfile.manifest import Label
 from edge_agent.modelfile.tables import NO_LABEL
-from edge_agent.pictures.files import find_pictures, read_picture
+from edge_agent.pictures.files import find_pictures, is_picture, read_picture
 from edge_agent.runtime import Graph
 from trainer.encoding.cache import Encoding
 from trainer.encoding.photos import PhotoEncoder, views_for
-from trainer.gallery.folder import as_text
+from trainer.gallery.folder import as_label, as_text
 from trainer.keypoints.partition import entry
 from trainer.keypoints.references import describe
 from trainer.learning.arrays import nearest, unit
@@ -26,25 +27,34 @@ from trainer.learning.growing import teach, unteach
 from trainer.learning.smoothing import NEIGHBORS, smooth
 from trainer.progress import Progress, silent, track
 from trainer.teaching.editing import EditableModel
-from trainer.teaching.filing import file_photo, folder_for, free_name, trash_label
+from trainer.teaching.filing import check_names, file_photo, folder_for, free_name, photos_of, trash
 
 _MOST_SIDES = 6
 """In a model with keypoints, a new label with no more photos than this gets them too."""
+
+
+class Forgotten(NamedTuple):
+    """How many photos left the model, and how many went to the gallery's trash."""
+
+    photos: int
+    trashed: int
 
 
 def enroll(
     path: Path, label: str, photos: Iterable[Path], gallery: Path | None = None, progress: Progress = silent
 ) -> int:
     """Teach photos, or folders of them, and copy them to `gallery`. Returns how many were new to the model."""
+    if is_picture(Path(label)) and os.path.lexists(label):
+        raise FalcnError(f"{as_text(label)} is a picture: give the label before the photos")
     model, label = EditableModel(path), _tidy(label)
     number, folder = model.number_of(label), gallery and folder_for(gallery, label)
     if number is None:
-        if twin := next((known.name for known in model.labels if known.name.casefold() == label.casefold()), None):
-            raise FalcnError(f"the model has the label '{twin}': write it so, or choose another name")
         number = len(model.labels)
         model.labels.append(Label(label))
     encodings = _encode(model, photos, progress)
     new = _unknown(model, number, encodings)
+    if folder:
+        check_names(encodings)
     files = {photo: file_photo(photo, folder) if folder else photo.name for photo in encodings}
     if new:
         names, taken = [], set(model.names)
@@ -57,11 +67,10 @@ def enroll(
     return len(new)
 
 
-def forget(path: Path, label: str, gallery: Path | None = None) -> int:
-    """Take a label out of a model, and move its photos in `gallery` to the trash. Returns how many the model had."""
+def forget(path: Path, label: str, gallery: Path | None = None) -> Forgotten:
+    """Take a label out of a model, and move its photos in `gallery` to the trash."""
     model, label, count = EditableModel(path), _tidy(label), 0
-    if gallery:
-        folder_for(gallery, label)
+    photos = photos_of(gallery, label, model.taught) if gallery else []
     if (number := model.number_of(label)) is not None:
         if len(model.labels) == 1:
             raise FalcnError(f"'{label}' is the model's only label: enroll another first")
@@ -72,13 +81,12 @@ def forget(path: Path, label: str, gallery: Path | None = None) -> int:
         del model.labels[number]
         model.save()
     if gallery:
-        trash_label(gallery, label)
-    return count
+        trash(gallery, photos)
+    return Forgotten(count, len(photos))
 
 
 def _tidy(label: str) -> str:
-    """As training would read it from a folder's name. A shell that completes one adds a slash."""
-    if not (label := unicodedata.normalize("NFC", as_text(label)).strip().rstrip("/")):
+    if not (label := as_label(as_text(label))):
         raise FalcnError("the label is empty")
     return label
 

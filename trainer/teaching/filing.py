@@ -4,13 +4,16 @@ import filecmp
 import itertools
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from edge_agent.errors import FalcnError
-from edge_agent.pictures.files import find_pictures
+from edge_agent.pictures.files import find_pictures, is_picture
 from edge_agent.storage import replacing
-from trainer.gallery.folder import OWN_FOLDER
+from trainer.gallery.folder import OWN_FOLDER, as_text, list_photos
+
+TRASH = Path(OWN_FOLDER, "trash")
 
 
 def folder_for(gallery: Path, label: str) -> Path:
@@ -24,27 +27,35 @@ def folder_for(gallery: Path, label: str) -> Path:
     return folder
 
 
+def check_names(photos: Iterable[Path]) -> None:
+    """Refuse photos that training would not find in a gallery."""
+    if odd := next((photo for photo in photos if not is_picture(_visible(photo))), None):
+        raise FalcnError(f"{as_text(odd)}: training would pass it over, so give it an extension such as .jpg")
+
+
 def file_photo(photo: Path, folder: Path) -> str:
     """Copy a photo into a folder, unless it is there under any name. Returns its name there."""
     folder.mkdir(parents=True, exist_ok=True)
     if twin := next((other for other in _photos_in(folder) if filecmp.cmp(photo, other, shallow=False)), None):
         return twin.name
-    name = free_name(photo.name.lstrip("."), lambda name: os.path.lexists(folder / name))
-    with replacing(folder / name) as draft:
+    with replacing(target := _free_path(folder, photo)) as draft:
         shutil.copyfile(photo, draft)
-    return name
+    return target.name
 
 
-def trash_label(gallery: Path, label: str) -> int:
-    """Move a label's photos to the gallery's trash. Returns how many there were."""
-    folder, trash = folder_for(gallery, label), gallery / OWN_FOLDER / "trash" / label
-    photos = _photos_in(folder) if folder.is_dir() else []
+def photos_of(gallery: Path, label: str, taught: Mapping[str, str]) -> list[Path]:
+    """A label's photos: those that a model was `taught` as it, perhaps by a table, and any others in its folder."""
+    return [photo.path for photo in list_photos(gallery) if taught.get(photo.name, photo.label) == label]
+
+
+def trash(gallery: Path, photos: list[Path]) -> None:
+    """Move photos to the same place in the gallery's trash, and remove the folders that this leaves empty."""
     for photo in photos:
-        trash.mkdir(parents=True, exist_ok=True)
-        shutil.move(photo, trash / free_name(photo.name, lambda name: os.path.lexists(trash / name)))
-    if photos and not folder.is_symlink() and not any(folder.iterdir()):
-        folder.rmdir()
-    return len(photos)
+        (place := gallery / TRASH / photo.parent.relative_to(gallery)).mkdir(parents=True, exist_ok=True)
+        shutil.move(photo, _free_path(place, photo))
+    for folder in {photo.parent for photo in photos} - {gallery}:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def free_name(name: str, is_taken: Callable[[str], bool]) -> str:
@@ -52,6 +63,14 @@ def free_name(name: str, is_taken: Callable[[str], bool]) -> str:
     suffix = PurePosixPath(name).suffix
     others = (f"{name.removesuffix(suffix)} ({number}){suffix}" for number in itertools.count(2))
     return next(itertools.filterfalse(is_taken, itertools.chain([name], others)))
+
+
+def _free_path(folder: Path, photo: Path) -> Path:
+    return folder / free_name(_visible(photo).name, lambda name: os.path.lexists(folder / name))
+
+
+def _visible(photo: Path) -> Path:
+    return Path(photo.name.lstrip("."))
 
 
 def _photos_in(folder: Path) -> list[Path]:

@@ -36,3 +36,8 @@ def test_a_missing_or_empty_gallery_is_named(tmp_path):
         read_gallery(tmp_path)
     with pytest.raises(FalcnError, match="no such folder"):
         read_gallery(tmp_path / "missing")
+
+
+def test_spaces_round_a_name_are_no_part_of_the_label(tmp_path):
+    expected = {"tea /1.jpg": "tea", "tea/2.jpg": "tea", "dairy / oat milk/1.jpg": "dairy/oat milk"}
+    assert labels(tmp_path, expected) == expected

@@ -6,7 +6,7 @@ import pytest
 
 from edge_agent import Recognizer
 from edge_agent.modelfile.archive import open_model
-from edge_agent.pictures.files import read_picture
+from edge_agent.pictures.files import find_pictures, read_picture
 from edge_agent.updates.exam import take_exam
 from tests.support.cameras import noisy
 from trainer.demo import samples
@@ -86,7 +86,7 @@ def test_a_look_alike_is_told_from_its_rival(tmp_path, copy):
 
 def test_a_forgotten_thing_is_unknown_leaves_no_photo_and_can_return_under_another_name(copy, gallery):
     before = answers(copy)
-    assert forget(copy, "cat") == 4
+    assert forget(copy, "cat").photos == 4
     after = answers(copy)
     assert after.pop("cat").label is None
     for name, result in after.items():
@@ -113,6 +113,20 @@ def test_the_gallery_is_kept_in_step_and_training_names_what_it_would_lose(tmp_p
     assert "will lose labels of which the gallery has no photos: sky/moon." in warnings
 
 
+def test_forgetting_trashes_the_photos_that_the_label_was_taught_by_and_no_others(tmp_path, gallery, falcn):
+    folder = tmp_path / "gallery"
+    shutil.copytree(gallery / "coffee", folder / "cafe\u0301 ")
+    shutil.copy(gallery / "cat/near.jpg", folder / "cafe\u0301 /cat.jpg")
+    shutil.copy(gallery / "rocket/near.jpg", folder / "loose.jpg")
+    (table := tmp_path / "labels.csv").write_text("image,label\ncat.jpg,cat\nloose.jpg,caf\u00e9\n", "utf-8")
+    train(folder, path := tmp_path / "shop.falcn", Settings(encoders=["classic"], labels=table, keypoints="never"))
+    status, _, errors = falcn("forget", path, "CAF\u00c9", "--gallery", folder)
+    assert (status, "has the label 'caf\u00e9'" in errors) == (1, True)
+    assert "Moved 5 photos" in falcn("forget", path, "caf\u00e9", "--gallery", folder)[1]
+    assert [photo.name for photo in find_pictures(folder)] == ["cat.jpg"]
+    assert "has no photos of it" in falcn("forget", path, "caf\u00e9", "--gallery", folder)[1]
+
+
 @pytest.mark.parametrize(
     ("label", "photo", "message"),
     [
@@ -122,10 +136,14 @@ def test_the_gallery_is_kept_in_step_and_training_names_what_it_would_lose(tmp_p
         ("moon", "missing.jpg", "missing.jpg: No such file"),
         ("moon", "shop.falcn", "not a picture"),
         ("moon", "gallery", "no pictures"),
+        ("moon", "download", "give it an extension"),
+        ("moon/0.jpg", "moon/30.jpg", "give the label before the photos"),
         ("kitten", "cat", "is in the model as 'cat'"),
     ],
 )
-def test_bad_input_changes_nothing(tmp_path, copy, model, gallery, moon, falcn, label, photo, message):
+def test_bad_input_changes_nothing(tmp_path, copy, model, gallery, moon, falcn, monkeypatch, label, photo, message):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(moon / "0.jpg", "download")
     shutil.copytree(gallery / "cat", tmp_path / "cat")
     (empty := tmp_path / "gallery").mkdir()
     status, _, errors = falcn("enroll", copy, label, tmp_path / photo, "--gallery", empty)
