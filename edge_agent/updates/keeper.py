@@ -81,17 +81,20 @@ class Keeper:
 
     def start(self) -> None:
         """Load the model to run. Raises if that is the configured file, and it is unusable."""
-        if self._read_ledger():
-            log.info("%s has changed since the last push, so it takes the pushed model's place", self._configured)
-            self._note(_Ledger())
-        elif self._ledger.pushed and self._configured and not _id_of(self._configured):
+        if self._read_ledger() and self._take_configured():
+            return
+        if self._ledger.pushed and self._configured and not _id_of(self._configured):
             log.warning("%s is missing or damaged, so the pushed model runs", self._configured)
         if self.on_trial:
             crashes = self._ledger.crashes + (self._ledger.running_on == _boot_id())
             self._note(replace(self._ledger, crashes=crashes, running_on=_boot_id()))
             if crashes >= MOST_CRASHES:
                 self._give_up(f"the agent crashed {crashes} times with it")
-        self._load_best()
+        try:
+            self._load_best()
+        except (SystemExit, KeyboardInterrupt):  # loading can take minutes, and a stop meanwhile is no crash
+            self.close()
+            raise
 
     def back_up(self) -> None:
         """Copy the configured model if it runs, so that a push can be undone even after that file is overwritten."""
@@ -162,6 +165,19 @@ class Keeper:
         except FalcnError as error:
             log.warning("%s; pushed models are left out", error)
         return bool(self._ledger.pushed) and _id_of(self._configured) not in (None, self._ledger.configured)
+
+    def _take_configured(self) -> bool:
+        """Put the changed file in the place of the pushed models, which are given up only once it has loaded."""
+        assert self._configured
+        try:
+            recognizer = Recognizer.load(self._configured, self._threads)
+        except ModelError as error:
+            log.error("%s; the pushed model runs instead", error)
+            return False
+        log.info("%s has changed since the last push, so it takes the pushed model's place", self._configured)
+        self._note(_Ledger())
+        self._switch(recognizer)
+        return True
 
     def _prune(self, spare: Path | None = None) -> None:
         kept = {spare, self._ledger_path, *(self._file(model.id) for model in self._ledger.pushed)}

@@ -1,10 +1,12 @@
 """Which model runs after pushes, restarts, power cuts and damage. The exam has tests of its own, and is left out."""
 
 import shutil
+import sys
 
 import pytest
 
 from edge_agent.errors import ModelError
+from edge_agent.modelfile.archive import open_model
 from edge_agent.updates import keeper as module
 from edge_agent.updates.keeper import TRIAL_SECONDS, Keeper
 from edge_agent.updates.messages import RefusedError
@@ -105,3 +107,21 @@ def test_a_damaged_ledger_leaves_the_configured_model_and_a_missing_model_is_an_
     assert started(tmp_path, model).model_id == model_id(model)
     with pytest.raises(ModelError, match="typo"):
         started(tmp_path, tmp_path / "typo.falcn")
+
+
+def test_a_changed_file_that_does_not_load_leaves_the_pushed_model(tmp_path, model, successor):
+    configured = shutil.copy(model, tmp_path / "shop.falcn")
+    install(started(tmp_path, configured), successor).close()
+    with open_model(edition(model, configured, "changed")) as file:
+        index = file.read("index")
+    configured.write_bytes(configured.read_bytes().replace(index, bytes(len(index))))
+    assert started(tmp_path, configured).model_id == model_id(successor)
+
+
+def test_a_stop_while_the_model_loads_is_no_crash(tmp_path, model, successor, monkeypatch):
+    install(started(tmp_path, model), successor).close()
+    with monkeypatch.context() as patch:
+        patch.setattr(module.Recognizer, "load", lambda *_: sys.exit(0))
+        with pytest.raises(SystemExit):
+            started(tmp_path, model)
+    assert started(tmp_path, model).crashes == 0
