@@ -55,7 +55,7 @@ def push(
     # A trial is best made on devices that are there.
     scouts = sorted(names, key=lambda name: not fleet.reaches(name))[:first]
     rest = [name for name in names if name not in scouts]
-    outcomes = delivery.wave(scouts, stay, soak_seconds, "Trying it on the first")
+    outcomes = delivery.wave(scouts, stay, soak_seconds, "Trying it on the first", trial=True)
     if all(outcome.state == "done" for outcome in outcomes):
         outcomes += delivery.wave(rest, stay, _SETTLE_SECONDS, "Pushing")
     else:
@@ -73,8 +73,8 @@ class _Delivery:
         self._chunks_there: dict[str, int] = {}
         self._installs: Counter[str] = Counter()
 
-    def wave(self, names: list[str], stay: bool, seconds: float, step: str) -> list[Outcome]:
-        """Deliver, let the devices run for a while, and ask them again."""
+    def wave(self, names: list[str], stay: bool, seconds: float, step: str, *, trial: bool = False) -> list[Outcome]:
+        """Deliver, let the devices run for a while, and ask them again. A `trial` also asks those that had it."""
 
         def report(done: int, total: int) -> None:
             there = sum(self._chunks_there.get(name, 0) for name in names) / len(self._chunks)
@@ -86,14 +86,15 @@ class _Delivery:
         if not names:
             return []
         outcomes = run_errand(self._fleet, names, self._key, self._deliver, stay=stay, report=report)
-        if not (switched := [o.device for o in outcomes if o.state == "done" and self._installs[o.device]]):
+        watched = [o.device for o in outcomes if o.state == "done" and (trial or self._installs[o.device])]
+        if not watched:
             return outcomes
         started_at = time.monotonic()
         while (passed := time.monotonic() - started_at) < seconds:
             self._progress("Watching them run it", int(passed), int(seconds))
             time.sleep(min(0.1, seconds - passed))
         report_checks = counting("Asking what they run", self._progress)
-        checks = run_errand(self._fleet, switched, self._key, self._check, report=report_checks)
+        checks = run_errand(self._fleet, watched, self._key, self._check, report=report_checks)
         later = {check.device: check for check in checks}
         return [_updated(outcome, later.get(outcome.device, outcome)) for outcome in outcomes]
 
@@ -153,4 +154,4 @@ def _read_model(path: Path) -> tuple[bytes, Offer]:
 def _updated(outcome: Outcome, check: Outcome) -> Outcome:
     if check.state == "pending":
         return replace(outcome, state="failed", note="it took the model, and has gone offline since")
-    return replace(check, bytes_sent=outcome.bytes_sent)
+    return replace(check, note=outcome.note if check.state == "done" else check.note, bytes_sent=outcome.bytes_sent)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from edge_agent.pictures.files import read_picture
+from edge_agent.updates.keeper import Keeper
 from tests.support.cameras import jpeg
 from tests.support.fleet import connect, device, edition, model_id, new_key
 from tests.support.servers import Mosquitto
@@ -99,6 +100,19 @@ def test_a_push_stops_if_the_first_devices_fail(tmp_path, broker, model, success
         a, b = map(json.loads, capsys.readouterr().out.splitlines())
         assert (a["state"], a["note"]) == ("failed", f"it does not trust key {key.fingerprint}")
         assert (b["state"], b["model"]) == ("skipped", model_id(model))
+
+
+def test_running_a_push_again_does_not_skip_the_trial(tmp_path, broker, model, successor, key, monkeypatch):
+    settings = {"model": str(model), "trust": [key.pub]}
+    with (
+        device(tmp_path, broker.url, "a", **settings),
+        device(tmp_path, broker.url, "b", **settings),
+        connect(broker) as fleet,
+    ):
+        monkeypatch.setattr(Keeper, "crashes", 1)
+        for _ in range(2):
+            a, b = push(fleet, successor, ["a", "b"], key, first=1, soak_seconds=0)
+            assert ("has crashed" in a.note, b.state, b.model) == (True, "skipped", model_id(model))
 
 
 def test_rotation_retires_the_old_key_for_good_and_can_be_repeated(tmp_path, broker, key):
