@@ -94,10 +94,9 @@ class EditableModel:
         if not self.keypoints:
             del parts[keypoints.PART]
             manifest = replace(manifest, keypoint_scale=None)
-        with replacing(self.path.resolve()) as draft:
+        with replacing(self.path) as draft:
             with draft.open("wb") as file:
                 write_model(file, manifest, with_exam(manifest, parts))
-            draft.chmod(self.path.stat().st_mode)
             with open_model(self.path) as present:
                 if present.id != self._id:
                     raise FalcnError(f"{self.path} was changed by another program meanwhile: try again")
