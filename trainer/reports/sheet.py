@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge_agent.errors import FalcnError
+from edge_agent.errors import FalcnError, PictureError
 from edge_agent.pictures import Image
 from edge_agent.pictures.files import decode_picture, read_picture
 from edge_agent.results import WHOLE_FRAME, Result
@@ -13,6 +13,7 @@ from trainer.reports.thumbnails import Thumbnails
 
 MOST_ROWS, MOST_NEIGHBORS = 300, 20
 _SIDE, _CAPTION, _GAP = 160, 40, 8
+_TILE = _GAP + _SIDE + _CAPTION, _SIDE + _GAP
 _INK, _KNOWN, _UNKNOWN = (40, 40, 40), (40, 140, 0), (30, 30, 200)
 
 
@@ -22,6 +23,10 @@ class Sheet:
     def __init__(self, target: Path, model: Path, rows: int, top: int) -> None:
         if not cv2.haveImageWriter(f"sheet{target.suffix}"):
             raise FalcnError(f"{target}: a sheet's name must end in .jpg or .png")
+        if not target.parent.is_dir():
+            raise FalcnError(f"{target.parent}: no such folder for the sheet")
+        if target.exists() and not _is_sheet(target):  # as after `--sheet *.jpg`
+            raise FalcnError(f"{target} exists and is not a sheet, so it is left as it is: choose another name")
         if rows > MOST_ROWS or top > MOST_NEIGHBORS:
             raise FalcnError(f"a sheet holds up to {MOST_ROWS} pictures, with {MOST_NEIGHBORS} neighbours each")
         self._target, self._thumbnails = target, Thumbnails(model)
@@ -46,13 +51,21 @@ class Sheet:
             self._target.write_bytes(cv2.imencode(self._target.suffix, np.vstack(self._rows))[1].tobytes())
 
 
+def _is_sheet(path: Path) -> bool:
+    try:
+        height, width = read_picture(path).shape[:2]
+    except PictureError:
+        return not path.stat().st_size
+    return not (height % _TILE[0] or width % _TILE[1])
+
+
 def _scaled(picture: Image) -> Image:
     size = [max(1, side * _SIDE // max(picture.shape[:2])) for side in picture.shape[1::-1]]
     return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
 
 
 def _tile(picture: Image, title: str, name: str, color: tuple[int, int, int]) -> Image:
-    tile = np.full((_GAP + _SIDE + _CAPTION, _SIDE + _GAP, 3), 255, np.uint8)
+    tile = np.full((*_TILE, 3), 255, np.uint8)
     height, width = picture.shape[:2]
     tile[_GAP + _SIDE - height : _GAP + _SIDE, _GAP : _GAP + width] = picture
     for line, (text, ink) in enumerate([(title, color), (name, (120, 120, 120))], 1):

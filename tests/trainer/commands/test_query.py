@@ -36,5 +36,12 @@ def test_a_sheet_has_a_row_for_each_picture(falcn, model, gallery, tmp_path):
     assert four[:2] == (4 * one[0], one[1] // 2)
 
 
+def test_a_sheet_replaces_an_earlier_sheet_but_never_a_photo(falcn, model, gallery, tmp_path):
+    photo = shutil.copy(original := gallery / "cat/near.jpg", tmp_path / "near.jpg")
+    assert [falcn("query", model, photo, "--sheet", tmp_path / "sheet.jpg")[0] for _ in range(2)] == [0, 0]
+    status, _, errors = falcn("query", model, "--sheet", photo, original)
+    assert (status, "is not a sheet" in errors, photo.read_bytes() == original.read_bytes()) == (1, True, True)
+
+
 def test_failure_is_one_line(falcn, gallery):
     assert falcn("query", "no.falcn", gallery) == (1, "", "falcn: no.falcn: No such file or directory\n")
