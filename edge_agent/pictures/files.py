@@ -50,6 +50,8 @@ def decode_picture(data: bytes) -> Image:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     except cv2.error as error:
         raise PictureError("the picture is damaged or too large") from error
+    if image is None and data[4:12] in (b"ftypheic", b"ftypheix", b"ftypmif1"):
+        raise PictureError("HEIC pictures cannot be read: save it as a JPEG")
     if image is None:
         raise PictureError("not a picture, or a damaged one")
     return np.asarray(image, np.uint8)

@@ -32,3 +32,8 @@ def test_each_cause_is_named(tmp_path):
         read_picture(tmp_path / "empty.jpg")
     with pytest.raises(PictureError, match="No such file"):
         read_picture(tmp_path / "missing.jpg")
+
+
+def test_a_phones_heic_is_not_called_damaged():
+    with pytest.raises(PictureError, match="HEIC"):
+        decode_picture(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
