@@ -54,6 +54,8 @@ class Evaluation(Struct, frozen=True):
     model: str
     report: Report
     strangers: int
+    untaught: list[str]
+    """The test photos' labels that the model lacks. They count as strangers, though one may be only misspelt."""
     in_gallery: list[str]
     """Test photos that the model was trained on. They are left out, because they would flatter it."""
     strengths: list[float]
@@ -82,10 +84,12 @@ def evaluate(
     if not recognizer.labels:
         raise FalcnError(f"{model} has no labels, so there are no right answers to count: try falcn query --sheet")
     numbers: dict[str | None, int] = {label: number for number, label in enumerate(recognizer.labels)}
-    listed = read_gallery(folder, labels).photos
+    others = [Photo(photo.path, photo.name, None) for photo in read_strangers(strangers)] if strangers else []
+    inside = {photo.path.resolve() for photo in others}  # their folder may lie among the test photos
+    listed = [photo for photo in read_gallery(folder, labels).photos if photo.path.resolve() not in inside]
     photos = [photo for photo in listed if photo.label]
     unlabeled = len(listed) - len(photos)
-    photos += [Photo(photo.path, photo.name, None) for photo in read_strangers(strangers)] if strangers else []
+    photos += others
     if not photos:
         raise FalcnError(f"no photo in {folder} has a label: sort them into folders as in the gallery")
 
@@ -115,6 +119,7 @@ def evaluate(
         model=recognizer.model_id,
         report=report,
         strangers=len(clean.stranger_scores),
+        untaught=sorted({photo.label for photo in photos if photo.label and photo.label not in numbers}),
         in_gallery=in_gallery,
         strengths=list(STRENGTHS),
         by_fault=_by_fault(noisy),

@@ -40,6 +40,8 @@ def evaluation_notes(evaluation: Evaluation) -> Iterator[str]:
         yield f"First candidate right under the hardest faults: {first_of(faults)}."
     if not evaluation.strangers:
         yield "To measure false matches, add --strangers FOLDER."
+    if evaluation.untaught:
+        yield f"Counted as strangers, because the model has no such label: {first_of(evaluation.untaught)}."
     if evaluation.in_gallery:
         yield f"Left out, because the model was trained on them: {first_of(evaluation.in_gallery)}."
     if evaluation.report.unlabeled:

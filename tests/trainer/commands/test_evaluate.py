@@ -27,3 +27,11 @@ def test_the_gallery_itself_is_no_test(falcn, model, gallery):
     status, _, message = falcn("evaluate", model, gallery / "cat", "--labels", "filenames")
     assert status == 1
     assert "is in the gallery" in message
+
+
+def test_a_misspelt_label_is_named_and_a_stranger_counts_once(falcn, model, tmp_path):
+    for name, thing in {"Cat": "cat", "others": "the moon"}.items():
+        (tmp_path / name).mkdir()
+        cv2.imwrite(str(tmp_path / name / "1.jpg"), samples.photograph(thing)[20:-30, 35:-15])
+    out = falcn("evaluate", model, tmp_path, "--strangers", tmp_path / "others")[1]
+    assert ("2 strangers." in out, "no such label: Cat." in out) == (True, True), out
