@@ -17,7 +17,7 @@ WHITE = 220
 MAX_GAIN = 8.0
 
 _PROBE_STRIPS, _PROBE_WIDTH = 8, 256
-_LEAST_ROWS = 1.875
+_LEAST_ROWS = 1.75
 """Rows read for each one kept. Waiting for them to come from memory is most of the cost of cleaning."""
 
 

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from edge_agent.encoders import Encoder
 
 PRESETS = {
-    "fast": ("mobilenetv3-small@128",),
-    "balanced": ("mobilenetv3-large@144",),
-    "accurate": ("dinov2-small@112", "mobilenetv3-large@192"),
+    "fast": ("mobilenetv3-small@136",),
+    "balanced": ("mobilenetv3-large@148",),
+    "accurate": ("dinov2-small@112", "mobilenetv3-large@200"),
 }
 DEFAULT_PRESET = "balanced"
 TEACHER = "dinov2-small@126"

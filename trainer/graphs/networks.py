@@ -1,6 +1,7 @@
 """Filling a card's graph with its weights."""
 
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from trainer.learning.arrays import Array
 def build_network(graph_text: str, checkpoint: bytes, card: Card, size: int) -> onnx.ModelProto:
     """A float graph from `picture`, one BGR uint8 picture of `size` x `size`, to `features`."""
     traced = onnx.parser.parse_model(graph_text).graph
+    _halve_downwards(traced.node, size)
     weights: dict[str, Array] = safetensors.numpy.load(checkpoint)
 
     # The first convolution takes over the swap from BGR and the scaling, which leaves only the mean to subtract.
@@ -38,6 +40,15 @@ def build_network(graph_text: str, checkpoint: bytes, card: Card, size: int) -> 
         [numpy_helper.from_array(weights[name].astype(np.float32), name) for name in used],
     )
     return _model(_fold(_model(graph)))
+
+
+def _halve_downwards(nodes: Iterable[onnx.NodeProto], side: int) -> None:
+    """Make strided convolutions round an odd side down, by padding less. The extra cells would see mostly padding."""
+    for node in nodes:
+        attributes = {attribute.name: attribute.ints for attribute in node.attribute}
+        if node.op_type == "Conv" and attributes["strides"][0] == 2:
+            attributes["pads"][:] = [pad - side % 2 for pad in attributes["pads"]]
+            side //= 2
 
 
 def _model(graph: onnx.GraphProto) -> onnx.ModelProto:

@@ -14,7 +14,7 @@ from trainer.graphs.quantizing import IR_VERSION, quantize
 from trainer.graphs.tuning import tune
 from trainer.learning.arrays import unit
 
-PICTURES = np.array([clean(samples.photograph(label), 126) for label in samples.TAUGHT])
+PICTURES = np.array([clean(samples.photograph(label), 224) for label in samples.TAUGHT])
 
 
 def run(model, **inputs):
@@ -37,7 +37,7 @@ def test_folding_and_tuning_keep_the_traced_graphs_answer(name):
     weights = made_up_weights(traced)
     image = ((PICTURES[:1, ..., ::-1] / 255 - card.mean) / card.std).transpose(0, 3, 1, 2).astype(np.float32)
     expected = run(traced, image=image, **weights)
-    network = build_network(read_graph(name), safetensors.numpy.save(weights), card, 126)
+    network = build_network(read_graph(name), safetensors.numpy.save(weights), card, 224)
     assert run(network, picture=PICTURES[:1]) == pytest.approx(expected, abs=1e-3)
     assert unit(run(tune(network), picture=PICTURES[:1])) @ unit(expected) > 0.999
 
@@ -45,8 +45,15 @@ def test_folding_and_tuning_keep_the_traced_graphs_answer(name):
 @pytest.mark.parametrize("name", card_names())
 def test_int8_weights_keep_the_float_networks_features(name, hub):
     card = read_card(name)
-    network = build_network(read_graph(name), fetch_weights(card), card, 126)
+    network = build_network(read_graph(name), fetch_weights(card), card, 224)
     stored = quantize(tune(network))
     assert len(stored) < 0.3 * network.ByteSize()
     for picture in PICTURES[:, None]:
         assert unit(Graph(stored)(picture=picture)[0][0]) @ unit(run(network, picture=picture)) > 0.95
+
+
+def test_odd_sides_are_halved_downwards():
+    card, text = read_card("mobilenetv3-large"), read_graph("mobilenetv3-large")
+    network = build_network(text, safetensors.numpy.save(made_up_weights(onnx.parser.parse_model(text))), card, 152)
+    shapes = [value.type.tensor_type.shape.dim for value in onnx.shape_inference.infer_shapes(network).graph.value_info]
+    assert {shape[2].dim_value for shape in shapes if len(shape) == 4} == {152, 76, 38, 19, 9, 4, 1}
