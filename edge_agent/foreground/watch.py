@@ -59,9 +59,11 @@ class Foreground:
         regions = self._background.compare(frame)
         self._idle_since[self._background.stirred] = time
         answers = [answer for region in regions for answer in self._explain(region)]
+        fills_view = whole.score >= THRESHOLD and not self._placed
+        answers = _without_parts(whole, answers) if fills_view else answers
         self._held = [region for region, result in answers if result.objects]
         self._settle([region for region, result in answers if not result.objects], time)
-        if whole.score >= THRESHOLD and not self._placed:
+        if fills_view:
             self._searches.clear()  # the windows would only show parts of that thing
         elif self._searches and len(list(islice(self._searches[0], _SEARCH_STEPS))) < _SEARCH_STEPS:
             self._searches.popleft()
@@ -137,6 +139,16 @@ class Foreground:
             cuts = (outlined(self._frame, grown(window, margin), shape) for margin in _CUT_MARGINS)
             yield [cut for cut in cuts if cut]
         yield [boxed(grown(window, (framing.fill - 1) / 2), shape)]
+
+
+def _without_parts(whole: Result, answers: list[tuple[Region, Result]]) -> list[tuple[Region, Result]]:
+    """A thing that fills the view breaks into regions wherever it resembles the background. They are not things."""
+    alike = [result for _, result in answers if result.label == whole.label]
+    if sum(cv2.countNonZero(region.mask) for region, _ in answers) > _LARGEST * SIDE**2:
+        return [(region, NOTHING) for region, _ in answers]
+    if len(alike) == 1 and alike[0].score > whole.score:
+        return answers
+    return [(region, NOTHING if result in alike else result) for region, result in answers]
 
 
 def _union(regions: list[Region]) -> Mask:

@@ -46,3 +46,9 @@ def test_an_unknown_thing_is_reported_on_request(play, sights):
 
 def test_a_snapshot_of_pure_noise_still_fits_a_hosted_broker():
     assert len(small_jpeg(np.random.default_rng(0).integers(0, 256, (640, 640, 3), np.uint8))) < 2**17
+
+
+def test_a_thing_that_fills_the_frame_is_one_appearance_however_its_parts_differ_from_the_background(play, sights):
+    for label in sights.labels:
+        changes = play(Scene(CameraSettings("")), (sights.nothing, 1), (sights[label], 3))
+        assert [(change.type, change.result.label) for _, change in changes] == [("new", label)]
