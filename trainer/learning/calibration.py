@@ -6,13 +6,14 @@ from edge_agent.modelfile.manifest import Scale
 from trainer.encoding.views import CLEAN_VIEWS
 from trainer.learning.arrays import Array
 from trainer.learning.validation import FOLDS, Validation
+from trainer.reports.findings import FEW_LABELS
 
 LEAST_EVIDENCE = 0.16
 """The generic strangers are too few to stand for the whole world, so no threshold is lower than this."""
 LEAST_CLOSED_EVIDENCE = 0.08
 LEAST_COSINE = 0.6
 _STRICT_RATE = 0.02
-FEW_LABELS, _MOST_WITH_FEW_LABELS = 3, 0.3
+_MOST_WITH_FEW_LABELS = 0.3
 """Without its only rival, a label learns no difference and takes that rival for itself. Trusting such a fold would
 leave two similar things unknown for ever, so it counts only up to here, unless the user asks for a strict rate."""
 _SHARE_OF_KNOWN = 0.35

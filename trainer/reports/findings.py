@@ -10,6 +10,8 @@ from msgspec import Struct
 from trainer.learning.arrays import Array, members
 
 FEW_PHOTOS = 3
+FEW_LABELS = 3
+"""Up to this many say too little about look-alike strangers to set the threshold."""
 NO_GUESS = -1
 _MOST_LISTED = 100
 _CONFUSED_SHARE = 0.1

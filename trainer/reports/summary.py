@@ -74,7 +74,7 @@ def _table(report: Report, title: str) -> Iterator[str]:
 def _training_notes(report: Report) -> Iterator[str]:
     strangers, rate = "unrelated pictures" if report.closed_set else "strangers", report.false_match_rate or 0
     if report.clean and (report.clean.fooled or 0) > 2 * rate:
-        yield "Things that look much like these may be named too. To refuse them, give their photos as --strangers."
+        yield "Look-alikes may be named too. To refuse them, give --strangers FOLDER or --false-match-rate 1%."
     else:
         yield f"The threshold is set for at most {100 * rate:g}% of {strangers} to be named."
     if found := report.keypoints:

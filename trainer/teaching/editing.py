@@ -17,6 +17,7 @@ from edge_agent.storage import replacing
 from edge_agent.updates.exam import with_exam
 from trainer.graphs.head import dequantize, read_head, write_head
 from trainer.learning.arrays import Array
+from trainer.reports.findings import Report
 
 
 class EditableModel:
@@ -32,14 +33,11 @@ class EditableModel:
             photos, thumbnails = model.table("photos", PhotoTable), model.table("thumbnails", Packed)
             self.index, self.head = model.table("index", IndexTable), read_head(self.parts["head"])
             self.keypoints = model.table(keypoints.PART, KeypointTable) if model.manifest.keypoint_scale else None
-        self.labels = list(self._manifest.labels)
+            self.report = model.table("report", Report)
+        self.labels, self.threshold = list(self._manifest.labels), self._manifest.scale.threshold
         self.names = [photos.paths[number].decode() for number in range(len(photos.paths))]
         self.label_of: Array = photos.label_numbers()
         self.thumbnails = [thumbnails[number] for number in range(len(thumbnails))]
-
-    @property
-    def threshold(self) -> float:
-        return self._manifest.scale.threshold
 
     @property
     def has_backdrop(self) -> bool:
@@ -90,7 +88,8 @@ class EditableModel:
         }
         parts = self.parts | {name: msgspec.msgpack.encode(table) for name, table in tables.items()}
         parts["head"] = write_head(dequantize(parts["head"]), self.head)
-        manifest = replace(self._manifest, labels=self.labels)
+        scale = replace(self._manifest.scale, threshold=self.threshold)
+        manifest = replace(self._manifest, labels=self.labels, scale=scale)
         if not self.keypoints:
             del parts[keypoints.PART]
             manifest = replace(manifest, keypoint_scale=None)

@@ -26,9 +26,12 @@ from trainer.learning.arrays import nearest, unit
 from trainer.learning.growing import teach, unteach
 from trainer.learning.smoothing import NEIGHBORS, smooth
 from trainer.progress import Progress, silent, track
+from trainer.reports.findings import FEW_LABELS
 from trainer.teaching.editing import EditableModel
 from trainer.teaching.filing import check_names, file_photo, folder_for, free_name, photos_of, trash
 
+_GROWN_THRESHOLD = 0.6
+"""A model trained on few labels has met no look-alike strangers. Those that have, calibrate to this or more."""
 _MOST_SIDES = 6
 """In a model with keypoints, a new label with no more photos than this gets them too."""
 
@@ -51,6 +54,8 @@ def enroll(
     if number is None:
         number = len(model.labels)
         model.labels.append(Label(label))
+        if model.report.labels <= FEW_LABELS < len(model.labels) and not model.report.closed_set:
+            model.threshold = max(model.threshold, _GROWN_THRESHOLD)
     encodings = _encode(model, photos, progress)
     new = _unknown(model, number, encodings)
     if folder:

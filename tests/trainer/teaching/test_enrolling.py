@@ -168,3 +168,19 @@ def test_keypoints_come_and_go_with_their_labels(tmp_path):
     for label in ("coffee", "motorcycle"):
         assert in_clutter(label).count((label, f"{label}/front.jpg")) >= 3
     assert {label for label, _ in in_clutter("astronaut")} == {None}
+
+
+def test_a_model_that_outgrows_its_few_labels_gets_stricter(tmp_path, gallery, moon):
+    for label in ("cat", "coffee", "rocket"):
+        shutil.copytree(gallery / label, tmp_path / "few" / label)
+    path = tmp_path / "few.falcn"
+    train(tmp_path / "few", path, Settings(encoders=["classic"]))
+
+    def threshold():
+        with open_model(path) as file:
+            return file.manifest.scale.threshold
+
+    before = threshold()
+    enroll(path, "the moon", [moon])
+    assert before < threshold() == 0.6
+    assert answers(path)["coffee"].label == "coffee"
