@@ -17,6 +17,8 @@ from edge_agent.retrieval.keypoints import ByKeypoints
 from edge_agent.retrieval.regions import OnBackdrop, ask_about
 
 TOP = 5
+_LEAST_REGION_EVIDENCE = 0.4
+"""A scene offers scraps by the thousand, and some would pass the low threshold that a small gallery can have."""
 
 
 class Recognizer:
@@ -28,6 +30,7 @@ class Recognizer:
         embedding = ByEmbedding(model, catalog, threads)
         keypoints = [ByKeypoints(model, catalog, manifest.keypoint_scale)] if manifest.keypoint_scale else []
         on_backdrop = [OnBackdrop(embedding, self.framing)] if self.labels and self.framing.backdrop else []
+        self._region_gain = min(1.0, manifest.scale.threshold / _LEAST_REGION_EVIDENCE)
         self._for_regions: list[Retriever] = [embedding, *keypoints]
         self._for_frames: list[Retriever] = [embedding, *on_backdrop, *keypoints]
 
@@ -45,7 +48,8 @@ class Recognizer:
 
     def recognize_region(self, frame: Image, region: Region, threshold: float = THRESHOLD) -> Result:
         """The answer for one part of a frame, with boxes in fractions of the whole."""
-        return ask_about(region, self._for_regions, self.framing, Query(_checked(frame), TOP, threshold))
+        query = Query(_checked(frame), TOP, threshold, self._region_gain)
+        return ask_about(region, self._for_regions, self.framing, query)
 
 
 def _checked(frame: Image) -> Image:

@@ -61,7 +61,7 @@ class Foreground:
         answers = [answer for region in regions for answer in self._explain(region)]
         fills_view = whole.score >= THRESHOLD and not self._placed
         answers = _without_parts(whole, answers) if fills_view else answers
-        self._held = [region for region, result in answers if result.objects]
+        self._held = _best_regions(answers)
         self._settle([region for region, result in answers if not result.objects], time)
         if fills_view:
             self._searches.clear()  # the windows would only show parts of that thing
@@ -149,6 +149,12 @@ def _without_parts(whole: Result, answers: list[tuple[Region, Result]]) -> list[
     if len(alike) == 1 and alike[0].score > whole.score:
         return answers
     return [(region, NOTHING if result in alike else result) for region, result in answers]
+
+
+def _best_regions(answers: list[tuple[Region, Result]]) -> list[Region]:
+    """Those that were recognised, each once. One that lies in several others would multiply from frame to frame."""
+    ranked = sorted((answer for answer in answers if answer[1].objects), key=lambda answer: -answer[1].score)
+    return list({region.box: region for region, _ in ranked}.values())[:MOST_REGIONS]
 
 
 def _union(regions: list[Region]) -> Mask:

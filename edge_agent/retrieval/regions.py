@@ -40,13 +40,11 @@ def _looks(region: Region, framing: Framing, query: Query) -> Iterator[tuple[Que
     frame = query.picture
     view = window(frame, region.box, framing)
     if framing.backdrop:
-        alone = painted(frame, region, view, framing.backdrop)
-        yield query._replace(picture=alone, gain=_CUT_OUT_GAIN), view
+        alone, gain = painted(frame, region, view, framing.backdrop), query.gain * _CUT_OUT_GAIN
+        yield query._replace(picture=alone, gain=gain), view
         # Training shows the network near and mirrored copies too, so this is a second opinion.
         yield (
-            query._replace(
-                picture=np.ascontiguousarray(crop(alone, grown(WHOLE_FRAME, -0.04))[:, ::-1]), gain=_CUT_OUT_GAIN
-            ),
+            query._replace(picture=np.ascontiguousarray(crop(alone, grown(WHOLE_FRAME, -0.04))[:, ::-1]), gain=gain),
             view,
         )
     yield query._replace(picture=crop(frame, clipped(*view))), clipped(*view)
