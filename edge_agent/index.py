@@ -33,12 +33,14 @@ class IndexTable(msgspec.Struct, frozen=True):
         codes = _quantizer(embeddings.shape[1], reach).compute_codes(embeddings)
         return cls(embeddings.shape[1], clusters, probes, reach, codes.tobytes(), cluster_of.astype("<u4").tobytes())
 
+    def embeddings(self) -> Vectors:
+        """Each photo's embedding, as nearly as its code tells."""
+        codes = np.frombuffer(self.codes, np.uint8).reshape(-1, self.dimensions)
+        return np.asarray(_quantizer(self.dimensions, self.reach).decode(codes).clip(-self.reach, self.reach))
+
     def edited(self, kept: NDArray[np.bool_], added: Vectors, cluster_of: Numbers) -> "IndexTable":
         """The `kept` photos, and then the added ones. Codes stay as they are unless those need a wider reach."""
-        codes = np.frombuffer(self.codes, np.uint8).reshape(-1, self.dimensions)[kept]
-        embeddings = np.concatenate(
-            [_quantizer(self.dimensions, self.reach).decode(codes).clip(-self.reach, self.reach), added]
-        )
+        embeddings = np.concatenate([self.embeddings()[kept], added])
         cluster_of = np.concatenate([np.frombuffer(self.cluster_of, "<u4")[kept], cluster_of])
         return self.build(embeddings, cluster_of, self.clusters, self.probes, self.reach)
 
