@@ -66,3 +66,5 @@ class Manifest(Struct, frozen=True):
     framing: Framing = Framing()
     keypoint_scale: Scale | None = None
     """For the logarithm of a placement's evidence, in a model that has keypoints."""
+    vote: bool = False
+    """Whether each encoder has a projection and a head of its own, and the majority names the label."""

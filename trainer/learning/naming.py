@@ -1,13 +1,14 @@
-"""The projection and the RBF network, fitted together."""
+"""The projection and the head, fitted together."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from edge_agent.modelfile.tables import NO_LABEL
 from trainer.learning.arrays import Array, chunks, nearest, renumber, unit
 from trainer.learning.projection import InvariantProjection
-from trainer.learning.rbf import RBFNetwork
 
 _STRANGERS_WEIGHT = 3.0
 """Together, strangers shape the projection as much as this many labels do."""
@@ -34,19 +35,22 @@ class Examples:
             self.features[chosen], self.labels[chosen], None if self.guides is None else self.guides[chosen]
         )
 
+    def seen_by(self, columns: slice) -> "Examples":
+        return Examples(self.features[..., columns], self.labels, self.guides)
+
 
 class Namer:
     """Embeds features and, if the gallery has labels, scores them. Strangers teach it where nothing is to be named."""
 
-    def __init__(self, gallery: Examples, strangers: Examples, seed: int = 0) -> None:
+    def __init__(self, gallery: Examples, strangers: Examples, head: Any, seed: int = 0) -> None:
         self.projection = _fit_projection(gallery, strangers, seed)
         self.embeddings = self.embed(gallery.features)
-        self.head: RBFNetwork | None = None
+        self.head: Any = None
         labeled = gallery.labels != NO_LABEL
         if labeled.any():
             rows, photos = _rows(self.embeddings[labeled], self.embed(strangers.features))
             labels = np.concatenate([gallery.labels[labeled], np.full(len(strangers), NO_LABEL)])
-            self.head = RBFNetwork(random_state=seed).fit(rows, labels[photos], photos, stranger=NO_LABEL)
+            self.head = clone(head).fit(rows, labels[photos], photos, stranger=NO_LABEL)
 
     def embed(self, features: Array) -> Array:
         """From photos x views x features to photos x views x dimensions."""
@@ -56,15 +60,10 @@ class Namer:
             embedded[part] = self.projection.transform(rows[part])
         return embedded.reshape(*features.shape[:-1], embedded.shape[-1])
 
-    def name(self, features: Array) -> tuple[Array, Array]:
-        """The best label and its evidence, each as photos x views."""
-        assert self.head is not None
-        labels, evidence = np.empty(features.shape[:2], int), np.empty(features.shape[:2], np.float32)
-        for part in chunks(len(features), features.shape[1] * len(self.head.classes_)):
-            embedded = self.embed(features[part])
-            each = self.head.evidence(embedded.reshape(-1, embedded.shape[-1])).reshape(*embedded.shape[:2], -1)
-            labels[part], evidence[part] = self.head.classes_[each.argmax(axis=-1)], each.max(axis=-1)
-        return labels, evidence
+    def evidence(self, features: Array) -> Array:
+        """A row for each view of each photo, with the evidence for each label."""
+        embedded = self.embed(features)
+        return np.asarray(self.head.evidence(embedded.reshape(-1, embedded.shape[-1])))
 
 
 def _fit_projection(gallery: Examples, strangers: Examples, seed: int) -> InvariantProjection:

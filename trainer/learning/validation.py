@@ -8,7 +8,8 @@ import numpy as np
 
 from edge_agent.modelfile.tables import NO_LABEL
 from trainer.learning.arrays import Array, members, renumber
-from trainer.learning.naming import Examples, Namer
+from trainer.learning.committee import Committee, Recipe
+from trainer.learning.naming import Examples
 
 FOLDS = 5
 _MANY_LABELS = 10
@@ -48,14 +49,14 @@ def cross_validate(
     gallery: Examples,
     shots: Array,
     strangers: Examples,
-    seed: int = 0,
+    recipe: Recipe,
     track: Callable[[Sequence[Fold]], Iterable[Fold]] = iter,
 ) -> Validation:
     """Photos of one of the `shots`, and strangers of one source, stay on one side of every fold."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(recipe.seed)
     answers = []
     for fold in track(list(plan_folds(gallery.labels, shots, strangers.labels, rng))):
-        namer = Namer(gallery[~fold.known & ~fold.held_out], strangers[~fold.strangers], seed)
+        fitted = Committee(gallery[~fold.known & ~fold.held_out], strangers[~fold.strangers], recipe)
         held_out = rng.permutation(np.flatnonzero(fold.held_out))
         held_out = held_out[_turns(gallery.labels[held_out]) < _ASKED_PER_STRANGE_LABEL]
         asked = (
@@ -63,7 +64,7 @@ def cross_validate(
             (gallery, held_out[:_ASKED_PER_FOLD]),
             (strangers, np.flatnonzero(fold.strangers)),
         )
-        answers.append([Answers(photos, *namer.name(examples.features[photos])) for examples, photos in asked])
+        answers.append([Answers(photos, *fitted.name(examples.features[photos])) for examples, photos in asked])
     known, others, strange = (
         Answers(*map(np.concatenate, zip(*kind, strict=True))) for kind in zip(*answers, strict=True)
     )

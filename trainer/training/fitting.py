@@ -14,10 +14,11 @@ from edge_agent.pictures import Image
 from trainer.encoding.views import CLEAN_VIEWS
 from trainer.learning.arrays import Array, group_means, members, nearest, unit
 from trainer.learning.calibration import cosine_scale, label_scale
+from trainer.learning.committee import Committee, Recipe
 from trainer.learning.falcn import FALCN
 from trainer.learning.indexing import build_index
 from trainer.learning.lookalikes import find_lookalikes
-from trainer.learning.naming import Namer
+from trainer.learning.rbf import RBFNetwork
 from trainer.learning.smoothing import NEIGHBORS, smooth
 from trainer.learning.validation import Validation, cross_validate
 from trainer.progress import Progress, track
@@ -32,7 +33,7 @@ _TAUGHT_COSINE = 0.6
 
 @dataclass(frozen=True)
 class FittedModel:
-    namer: Namer
+    committee: Committee
     stored: Array
     """Each photo's embedding in the index."""
     clusters: FALCN
@@ -45,16 +46,16 @@ class FittedModel:
 def fit_model(material: Material, encoders: Sequence[Encoder], settings: Settings, progress: Progress) -> FittedModel:
     gallery, seed = material.gallery, settings.seed
     progress("Learning", 0, 2)
-    strangers = material.strangers
-    namer = Namer(gallery, strangers, seed)
-    if (taught := _taught(material, namer)).any():
+    strangers, recipe = material.strangers, Recipe(RBFNetwork(random_state=seed), seed=seed)
+    committee = Committee(gallery, strangers, recipe)
+    if (taught := _taught(material, committee)).any():
         strangers = strangers[~taught]
-        namer = Namer(gallery, strangers, seed)
+        committee = Committee(gallery, strangers, recipe)
     progress("Learning", 1, 2)
-    photos = unit(namer.embeddings.mean(axis=1))
+    photos = unit(committee.embeddings.mean(axis=1))
     neighbors = nearest(photos, photos, NEIGHBORS)
     stored = smooth(photos, gallery.labels, neighbors)
-    clusters, index = build_index(stored, namer.embeddings, seed)
+    clusters, index = build_index(stored, committee.embeddings, seed)
     lookalikes = find_lookalikes(gallery.features, gallery.labels, neighbors)
     progress("Learning", 2, 2)
 
@@ -73,39 +74,39 @@ def fit_model(material: Material, encoders: Sequence[Encoder], settings: Setting
     matching = Matching(material, settings, rate / 2, progress)
     keypoints = matching.fit(np.arange(len(gallery))) if settings.keypoints == "always" else None
     if not material.labels:
-        cosines = _nearest_cosines(namer.embed(strangers.features), stored)
+        cosines = _nearest_cosines(committee.embed(strangers.features), stored)
         scale = cosine_scale(np.split(cosines, [own]), rate / 2 if keypoints else rate)
-        return FittedModel(namer, stored, clusters, index, scale, keypoints, report)
+        return FittedModel(committee, stored, clusters, index, scale, keypoints, report)
 
     validation = cross_validate(
-        gallery, lookalikes.shots, strangers, seed, lambda folds: track(folds, "Calibrating", len(folds), progress)
+        gallery, lookalikes.shots, strangers, recipe, lambda folds: track(folds, "Calibrating", len(folds), progress)
     )
     scale = label_scale(validation, own, rate, settings.closed_set)
     doubtful = unproven(gallery.labels, lookalikes.copies, validation.known)
-    if settings.keypoints == "auto" and matching.is_worthwhile(doubtful, _naming(encoders, namer, scale)):
+    if settings.keypoints == "auto" and matching.is_worthwhile(doubtful, _naming(encoders, committee, scale)):
         keypoints = matching.fit(doubtful)
     if keypoints:
         scale = label_scale(validation, own, rate / 2, settings.closed_set)
         report = msgspec.structs.replace(report, keypoints=keypoints.findings)
     report = _with_figures(report, material, validation, scale.threshold)
-    return FittedModel(namer, stored, clusters, index, scale, keypoints, report)
+    return FittedModel(committee, stored, clusters, index, scale, keypoints, report)
 
 
-def _naming(encoders: Sequence[Encoder], namer: Namer, scale: Scale) -> Callable[[Image], int]:
+def _naming(encoders: Sequence[Encoder], committee: Committee, scale: Scale) -> Callable[[Image], int]:
     """What the network alone would answer for a picture."""
     features = Features(encoders)
 
     def name(picture: Image) -> int:
-        label, evidence = namer.name(features(picture)[None, None])
+        label, evidence = committee.name(features(picture)[None, None])
         return int(label.item()) if evidence.item() >= scale.threshold else NO_LABEL
 
     return name
 
 
-def _taught(material: Material, namer: Namer) -> Array:
+def _taught(material: Material, committee: Committee) -> Array:
     """Which generic strangers are no strangers to this gallery."""
     strangers = material.strangers
-    cosines = _nearest_cosines(namer.embed(strangers.features[:, :1]), namer.embeddings[:, 0])[:, 0]
+    cosines = _nearest_cosines(committee.embed(strangers.features[:, :1]), committee.embeddings[:, 0])[:, 0]
     near_share = group_means((cosines > _TAUGHT_COSINE).astype(float), strangers.labels)
     return np.asarray(material.may_be_taught & (near_share[strangers.labels] >= 0.25))
 

@@ -41,9 +41,10 @@ def save_model(
 ) -> None:
     entries = [EncoderEntry(e.name, e.size, f"encoder-{i}" if e.graph else None) for i, e in enumerate(encoders)]
     parts = {entry.part: e.graph for entry, e in zip(entries, encoders, strict=True) if entry.part and e.graph}
-    parts["routing"] = routing_graph(model.namer.projection, model.clusters)
-    if model.namer.head:
-        parts["head"] = head_graph(model.namer.head)
+    first = model.committee.members[0]
+    parts["routing"] = routing_graph(first.projection, model.clusters)
+    if first.head:
+        parts["head"] = head_graph(first.head)
     parts["index"] = msgspec.msgpack.encode(model.index)
     photos = PhotoTable.of([photo.name for photo in material.photos], material.gallery.labels)
     parts["photos"] = msgspec.msgpack.encode(photos)
@@ -65,6 +66,6 @@ def _verify(recognizer: Recognizer, material: Material, model: FittedModel, prog
     for number in track(checked, "Checking the file", len(checked), progress):
         photo = material.photos[number]
         found = recognizer.recognize(read_picture(photo.path)).neighbors[0].similarity
-        expected = float(model.namer.embeddings[number, 0] @ model.stored[number])
+        expected = float(model.committee.embeddings[number, 0] @ model.stored[number])
         if found < expected - 0.1:
             raise FalcnError(f"the new model does not find its own photo {photo.name}, so it was not saved")
