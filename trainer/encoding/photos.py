@@ -14,6 +14,7 @@ from edge_agent.pictures.files import decode_picture, read_bytes
 from trainer.encoding.cache import Encoding, EncodingCache
 from trainer.encoding.faults import FAULTS
 from trainer.encoding.views import CLEAN_VIEWS, fit_within, views
+from trainer.gallery.folder import Photo
 from trainer.parallel import parallel_map
 
 THUMBNAIL_SIDE = 96
@@ -38,12 +39,12 @@ class PhotoEncoder:
         self._cache = EncodingCache(encoders, seed, cut_out=cut_out)
         self._seed, self._cut_out = seed, cut_out
 
-    def files(self, paths: Iterable[Path], count: int) -> Iterator[Encoding | PictureError]:
+    def files(self, paths: Iterable[Photo | Path], count: int) -> Iterator[Encoding | PictureError]:
         """For each file, `count` views or the reason why it cannot be read."""
 
-        def encode(path: Path) -> Encoding | PictureError:
+        def encode(path: Photo | Path) -> Encoding | PictureError:
             try:
-                data = read_bytes(path)
+                data = read_bytes(path.path if isinstance(path, Photo) else path)
                 return self._encode(data, lambda: decode_picture(data), count)
             except PictureError as error:
                 return error

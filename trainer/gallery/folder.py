@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from edge_agent.errors import FalcnError
-from edge_agent.pictures.files import find_pictures
+from edge_agent.pictures import Image
+from edge_agent.pictures.files import find_pictures, read_picture
 from trainer.gallery.table import read_table
 
 OWN_FOLDER = ".falcn"
@@ -24,6 +25,10 @@ class Photo:
     path: Path
     name: str
     label: str | None
+    moment: float | None = None
+
+    def read(self) -> Image:
+        return read_picture(self.path)
 
 
 @dataclass(frozen=True)
