@@ -52,8 +52,10 @@ def _runtime() -> str:
         import_module("edge_agent.service.agent")
     except ImportError as error:
         raise FalcnError(f"{error}: install falcn again in a new virtual environment, on a 64-bit system") from error
+    from edge_agent.runtime.choice import ONNX, TFLITE, choose
     from edge_agent.service.status import versions
 
+    choose([ONNX, TFLITE]).load()
     return ", ".join(f"{name} {version}" for name, version in versions().items())
 
 

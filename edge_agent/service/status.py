@@ -8,9 +8,10 @@ from importlib.metadata import version
 from msgspec import Struct
 
 from edge_agent.cameras.feed import Health
+from edge_agent.runtime.choice import RUNTIMES
 from edge_agent.updates.messages import Setback
 
-_LIBRARIES = (("opencv", "cv2"), ("onnxruntime", "onnxruntime"), ("faiss", "faiss"))
+_LIBRARIES = [("opencv", "cv2"), *((runtime.name, runtime.package) for runtime in RUNTIMES), ("faiss", "faiss")]
 
 
 class CameraStatus(Struct, frozen=True):
@@ -57,8 +58,13 @@ class Status(Struct, frozen=True, kw_only=True):
         return self.model, self.updates, cameras, self.outbox.error, self.outbox.dropped > 0
 
 
-@cache
 def versions() -> dict[str, str]:
     """Those of falcn, Python and the libraries that the loaded model runs on."""
-    libraries = {name: str(sys.modules[module].__version__) for name, module in _LIBRARIES if module in sys.modules}
-    return {"falcn": version("falcn"), "python": platform.python_version(), **libraries}
+    loaded = {name: getattr(sys.modules.get(module), "__version__", None) for name, module in _LIBRARIES}
+    libraries = {name: str(release) for name, release in loaded.items() if release}
+    return {"falcn": _own_version(), "python": platform.python_version(), **libraries}
+
+
+@cache
+def _own_version() -> str:
+    return version("falcn")

@@ -16,13 +16,13 @@ from pathlib import Path
 
 import msgspec
 
-from edge_agent import runtime
 from edge_agent.errors import FalcnError, ModelError
 from edge_agent.modelfile.archive import ModelFile, open_model, write_model
 from edge_agent.modelfile.manifest import Manifest
 from edge_agent.modelfile.tables import Packed
 from edge_agent.pictures.files import decode_picture
 from edge_agent.recognizer import Recognizer
+from edge_agent.runtime import gpu
 from edge_agent.updates.messages import CHECK_SECONDS, RefusedError
 
 PART = "exam"
@@ -65,8 +65,8 @@ def take_exam(model: ModelFile) -> None:
 
 def examine(path: Path, model_id: str) -> None:
     """Have the model take its exam in a child process."""
-    engines = [str(runtime.gpu.engines.absolute())] if runtime.gpu else []
-    seconds = CHECK_SECONDS if runtime.gpu else _CPU_SECONDS
+    engines = [str(folder.absolute())] if (folder := gpu.engines()) else []
+    seconds = CHECK_SECONDS if engines else _CPU_SECONDS
     command = [sys.executable, "-m", __name__, path.name, model_id, *engines]
     try:
         child = subprocess.run(
@@ -97,7 +97,7 @@ def _main(path: str, model_id: str, engines: str | None = None) -> None:
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # and if memory runs out, this process goes
     if engines:
-        runtime.use_gpu(Path(engines))
+        gpu.use_gpu(Path(engines))
     try:
         with open_model(Path(path)) as model:
             if model.id != model_id:

@@ -7,11 +7,19 @@ import onnx
 import pytest
 
 from edge_agent import runtime
+from edge_agent.runtime import gpu
+from edge_agent.runtime.choice import ONNXRUNTIME
 
 TENSORRT, CUDA, CPU = (f"{name}ExecutionProvider" for name in ("Tensorrt", "CUDA", "CPU"))
 NETWORK = onnx.parser.parse_model(
     '<ir_version: 8, opset_import: ["": 17]> g (uint8[1,4,4,3] picture) => (float[1,4,4,3] y) {y = Cast<to=1>(picture)}'
 ).SerializeToString()
+
+
+@pytest.fixture(autouse=True)
+def _no_gpu_afterwards(monkeypatch):
+    monkeypatch.setattr(gpu, "_engines", None)
+    monkeypatch.setattr(gpu, "_provider", CPU)
 
 
 @pytest.fixture
@@ -40,16 +48,16 @@ def faults(monkeypatch):
         def run(self, names, inputs):
             return [self._real.run(names, inputs)[0] * {"wrong": 0.9, "nan": np.nan}.get(faults.get(self._name), 1)]
 
-    real = runtime.onnxruntime.InferenceSession
-    monkeypatch.setattr(runtime.onnxruntime, "InferenceSession", Session)
-    monkeypatch.setattr(runtime.onnxruntime, "get_available_providers", lambda: [TENSORRT, CUDA, CPU])
-    monkeypatch.setattr(runtime, "gpu", None)
+    onnxruntime = ONNXRUNTIME.load()
+    real = onnxruntime.InferenceSession
+    monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [TENSORRT, CUDA, CPU])
     return faults
 
 
 def test_the_plain_runtime_stays_on_the_processor(tmp_path):
     runtime.use_gpu(tmp_path / "engines")
-    assert runtime.load_network(NETWORK, 4).provider == CPU
+    runtime.load_network(NETWORK, 4)
     assert runtime.accelerator() == "cpu"
     assert not list(tmp_path.iterdir())
 
@@ -75,5 +83,6 @@ def test_a_spoiled_engine_is_built_again(tmp_path, faults):
     runtime.load_network(NETWORK, 4)
     [engine] = tmp_path.glob("*/engine")
     engine.write_text("from another JetPack")
-    assert runtime.load_network(NETWORK, 4).provider == TENSORRT
+    runtime.load_network(NETWORK, 4)
+    assert runtime.accelerator() == "tensorrt"
     assert engine.read_text() == "sound"

@@ -1,0 +1,84 @@
+"""Rewrites that leave a network's answers as they are, or nearly, and make onnxruntime faster at it."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import NodeProto, TensorProto, numpy_helper
+from onnx.helper import make_node
+
+from trainer.graphs.quantizing import to_int8
+from trainer.learning.arrays import Array
+
+_LARGE_MATRIX = 500_000
+"""Only a head is this large. Smaller matrices gain little, and on a GPU each would cost a trip to the processor."""
+
+
+def speed_up(model: onnx.ModelProto) -> onnx.ModelProto:
+    """A copy of a float graph with fixed shapes, rewritten."""
+    model = onnx.shape_inference.infer_shapes(model)
+    graph = model.graph
+    shapes = {value.name: [dim.dim_value for dim in value.type.tensor_type.shape.dim] for value in graph.value_info}
+    weights: dict[str, Array] = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+
+    def is_one_pixel(name: str) -> bool:
+        return shapes.get(name, [])[2:] == [1, 1]
+
+    nodes = []
+    for node in graph.node:
+        inputs, output = node.input, node.output[0]
+        if node.op_type == "ReduceMean" and is_one_pixel(output):
+            nodes.append(make_node("GlobalAveragePool", inputs, [output]))
+        elif node.op_type == "Mul" and is_one_pixel(inputs[1]) and not is_one_pixel(output):
+            nodes += _gate_without_broadcast(node, shapes[output], weights)
+        elif node.op_type == "Conv" and is_one_pixel(inputs[0]) and weights[inputs[1]].size > _LARGE_MATRIX:
+            nodes += _integer_head(node, weights)
+        elif node.op_type == "MatMul" and inputs[1] in weights:
+            nodes += _integer_product(inputs[0], inputs[1], output, weights)
+        else:
+            nodes.append(node)
+    tensors = [numpy_helper.from_array(values, name) for name, values in weights.items()]
+    graph.CopyFrom(onnx.helper.make_graph(nodes, graph.name, graph.input, graph.output, tensors))
+    return model
+
+
+def _gate_without_broadcast(node: NodeProto, shape: list[int], weights: dict[str, Array]) -> list[NodeProto]:
+    """A broadcast makes the runtime leave its blocked memory layout and come back. Enlarging the gate costs less."""
+    (maps, gate), out = node.input, node.output[0]
+    weights[f"{out}.scales"] = np.array([1, 1, *shape[2:]], np.float32)
+    repeat: dict[str, Any] = {
+        "mode": "nearest",
+        "coordinate_transformation_mode": "asymmetric",
+        "nearest_mode": "floor",
+    }
+    return [
+        make_node("Resize", [gate, "", f"{out}.scales"], [f"{out}.gate"], **repeat),
+        make_node("Mul", [maps, f"{out}.gate"], [out]),
+    ]
+
+
+def _integer_head(node: NodeProto, weights: dict[str, Array]) -> list[NodeProto]:
+    """A convolution of one pixel waits on memory for its weights, so it gains from leaving them as bytes."""
+    (pixel, kernel, bias), out = node.input, node.output[0]
+    weights[kernel] = weights[kernel][:, :, 0, 0].T
+    weights[f"{out}.shape"] = np.array([1, -1, 1, 1], np.int64)
+    return [
+        make_node("Flatten", [pixel], [f"{out}.row"]),
+        *_integer_product(f"{out}.row", kernel, f"{out}.product", weights),
+        make_node("Add", [f"{out}.product", bias], [f"{out}.result"]),
+        make_node("Reshape", [f"{out}.result", f"{out}.shape"], [out]),
+    ]
+
+
+def _integer_product(rows: str, matrix: str, out: str, weights: dict[str, Array]) -> list[NodeProto]:
+    """`rows @ matrix` in bytes, in the pattern that the runtime fuses into one kernel."""
+    codes, scale = to_int8(weights[matrix].T, limit=63)  # x86 without VNNI overflows on all eight bits
+    weights[matrix], weights[f"{out}.scale"] = codes.T, scale[:, 0]
+    weights[f"{out}.zero"] = np.zeros(len(codes), np.int8)
+    return [
+        make_node("DynamicQuantizeLinear", [rows], [f"{out}.bytes", f"{out}.step", f"{out}.offset"]),
+        make_node("MatMulInteger", [f"{out}.bytes", matrix, f"{out}.offset", f"{out}.zero"], [f"{out}.sums"]),
+        make_node("Cast", [f"{out}.sums"], [f"{out}.floats"], to=TensorProto.FLOAT),
+        make_node("Mul", [f"{out}.step", f"{out}.scale"], [f"{out}.factor"]),
+        make_node("Mul", [f"{out}.floats", f"{out}.factor"], [out]),
+    ]
