@@ -14,7 +14,9 @@ from trainer.learning.arrays import Array
 OPSET, IR_VERSION = 17, 8
 """The newest that onnxruntime reads on Python 3.10."""
 _SMALLEST = 1024
-"""Smaller tensors save next to nothing, and the first layers, which suffer most, are among them."""
+"""Smaller tensors save next to nothing."""
+_SMALLEST_KERNEL = 24_000
+"""The small kernels of a network's first layers hold a twentieth of its weights, and would cause most of its error."""
 
 
 def to_int8(weights: Array, limit: int = 127) -> tuple[Array, Array]:
@@ -24,13 +26,20 @@ def to_int8(weights: Array, limit: int = 127) -> tuple[Array, Array]:
 
 
 def quantize(model: onnx.ModelProto, exact: Container[str] = ()) -> bytes:
-    """The model's bytes with each matrix or kernel, but for the `exact` ones, as int8 and a scale for each row."""
+    """The model's bytes with each matrix or kernel, but for the `exact` ones, as int8 and a scale for each row.
+
+    Small convolution kernels are stored as float16 instead.
+    """
     graph, restore = model.graph, []
     for tensor in list(graph.initializer):
         weights, name = numpy_helper.to_array(tensor), tensor.name
         if weights.dtype != np.float32 or weights.ndim < 2 or weights.size < _SMALLEST or name in exact:
             continue
         if len(weights) == 1:  # a table of positions, which one scale would not do justice
+            continue
+        if weights.ndim == 4 and weights.size < _SMALLEST_KERNEL and np.abs(weights).max() < np.finfo("f2").max:
+            tensor.CopyFrom(numpy_helper.from_array(weights.astype(np.float16), f"{name}.float16"))
+            restore.append(helper.make_node("Cast", [f"{name}.float16"], [name], to=onnx.TensorProto.FLOAT))
             continue
         codes, scale = to_int8(weights)
         tensor.CopyFrom(numpy_helper.from_array(codes, f"{name}.int8"))
