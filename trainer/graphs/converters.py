@@ -12,6 +12,8 @@ from trainer.learning.arrays import Array
 from trainer.learning.falcn import FALCN
 from trainer.learning.projection import InvariantProjection
 from trainer.learning.rbf import RBFNetwork
+from trainer.learning.rules import LEAST_MEMBERSHIP, NO, TERM_CENTERS, FALCNClassifier
+from trainer.learning.units import TINY, Kernel
 
 
 class _Writer:
@@ -58,26 +60,79 @@ def _convert_falcn(scope: Any, operator: Any, container: Any) -> None:
     write("Exp", exponents, output=operator.outputs[1].full_name)
 
 
+class _HeadWriter(_Writer):
+    """With a second input, a list of label numbers, a head's graph scores only those and evaluates only their units."""
+
+    def __init__(self, scope: Any, operator: Any, container: Any) -> None:
+        super().__init__(scope, container)
+        self._head, self._outputs = operator.raw_operator, [variable.full_name for variable in operator.outputs]
+        self.rows, *self._shortlist = (variable.full_name for variable in operator.inputs)
+
+    def per_label(self, name: str, values: Array) -> str:
+        every = self.constant(name, values)
+        return self("Gather", every, *self._shortlist) if self._shortlist else every
+
+    def linked(self) -> str:
+        """The numbers of the labels' units or rules, in one list."""
+        return self("Reshape", self.per_label(LINKS, self._head.links_), self.constant("flat", [-1]))
+
+    def by_label(self, values: str) -> str:
+        """From rows x that list to rows x labels x links."""
+        return self("Reshape", values, self.constant("by_label", [0, -1, self._head.links_.shape[1]]))
+
+    def answer(self, evidence: str) -> None:
+        best = self("ArgMax", evidence, axis=1, keepdims=0)
+        self("Gather", self.per_label("classes", self._head.classes_), best, output=self._outputs[0])
+        self("Identity", evidence, output=self._outputs[1])
+
+
 def _convert_rbf(scope: Any, operator: Any, container: Any) -> None:
-    """With a second input, a list of label numbers, the graph scores only those and evaluates only their units."""
-    network, write = operator.raw_operator, _Writer(scope, container)
-    rows, *shortlist = (variable.full_name for variable in operator.inputs)
-
-    def per_label(name: str, values: Array) -> str:
-        return write("Gather", write.constant(name, values), *shortlist) if shortlist else write.constant(name, values)
-
-    units = write("Reshape", per_label(LINKS, network.links_), write.constant("flat", [-1]))
+    network, write = operator.raw_operator, _HeadWriter(scope, operator, container)
+    units = write.linked()
     every_center = write.constant(CENTERS, network.centers_)
     lengths = write("ReduceSumSquare", every_center, axes=[1], keepdims=0)  # folded as the graph loads
     centers = write("Gather", every_center, units)
     offsets = write("Gather", write("Mul", lengths, write.constant("gamma", -network.gamma)), units)
-    hidden = write("Exp", write.exponents(rows, centers, offsets, network.gamma))
-    by_label = write("Reshape", hidden, write.constant("by_label", [0, -1, network.links_.shape[1]]))
-    weighted = write("Mul", by_label, per_label(WEIGHTS, network.weights_))
-    evidence = write("ReduceSum", weighted, write.constant("links_axis", [2]), keepdims=0)
-    best = write("ArgMax", evidence, axis=1, keepdims=0)
-    write("Gather", per_label("classes", network.classes_), best, output=operator.outputs[0].full_name)
-    write("Identity", evidence, output=operator.outputs[1].full_name)
+    hidden = _respond(write, network.kernel_, write.exponents(write.rows, centers, offsets, network.gamma))
+    weighted = write("Mul", hidden, write.per_label(WEIGHTS, network.weights_))
+    write.answer(write("ReduceSum", weighted, write.constant("links_axis", [2]), keepdims=0))
+
+
+def _respond(write: _HeadWriter, kernel: Kernel, exponents: str) -> str:
+    """`Kernel.respond`, from each `-r^2`."""
+    if not kernel.grows:
+        return write.by_label(write("Exp", exponents))
+    exponents, one = write("Min", write.by_label(exponents), write.constant("tiny", -TINY)), write.constant("one", 1.0)
+    r2 = write("Mul", exponents, write.constant("minus", -1.0))
+    if kernel.name == "multiquadric":
+        shape = write("Sqrt", write("Add", r2, one))
+    else:
+        shape = write("Sqrt", r2) if kernel.degree % 2 else write("Mul", write("Log", r2), write.constant("half", 0.5))
+        for _ in range(kernel.degree // 2):
+            shape = write("Mul", shape, r2)
+        shape = write("Add", shape, one)
+    return write("Mul", shape, write("Exp", write("ReduceMax", exponents, axes=[2])))
+
+
+def _convert_rules(scope: Any, operator: Any, container: Any) -> None:
+    falcn, write = operator.raw_operator, _HeadWriter(scope, operator, container)
+    rules, last_axis = write.linked(), write.constant("last_axis", [2])
+    lows, highs = (write("Gather", write.constant("corners", side), rules) for side in (falcn.lows_, falcn.highs_))
+    rows = write("Reshape", write.rows, write.constant("each_row", [-1, 1, falcn.n_features_in_]))
+    outside = write("Max", write("Sub", lows, rows), write("Sub", rows, highs))
+    one = write.constant("one", 1.0)
+    ramps = write("Sub", one, write("Mul", outside, write.constant("slope", falcn.slope_)))
+    trapezoids = write("Max", write("Min", ramps, one), write.constant("least", LEAST_MEMBERSHIP))
+    firing = write.by_label(write("Exp", write("ReduceSum", write("Log", trapezoids), last_axis, keepdims=0)))
+    area = moment = write.constant("nothing", 0.0)
+    for term, center in enumerate(TERM_CENTERS):
+        linked = write("Mul", firing, write.per_label("term", (falcn.terms_ == term).astype(np.float32)))
+        strength = write("ReduceMax", linked, axes=[2], keepdims=0)
+        if term == NO:
+            strength = write("Max", strength, write.constant("otherwise", falcn.otherwise_))
+        area = write("Add", area, strength)
+        moment = write("Add", moment, write("Mul", strength, write.constant("center", center)))
+    write.answer(write("Div", moment, area))
 
 
 def _register(estimator: type, converter: Any, outputs: Any) -> None:
@@ -93,6 +148,11 @@ def _register(estimator: type, converter: Any, outputs: Any) -> None:
     update_registered_converter(estimator, f"Falcn{estimator.__name__}", lambda _: None, converter, parser=parse)
 
 
+def _head_outputs(head: Any) -> list[tuple[str, object]]:
+    label = StringTensorType if head.classes_.dtype.kind in "UO" else Int64TensorType
+    return [("label", label([None])), ("evidence", FloatTensorType([None, None]))]
+
+
 _register(
     InvariantProjection,
     _convert_projection,
@@ -106,11 +166,5 @@ _register(
         ("memberships", FloatTensorType([None, len(model.cluster_centers_)])),
     ],
 )
-_register(
-    RBFNetwork,
-    _convert_rbf,
-    lambda model: [
-        ("label", (StringTensorType if model.classes_.dtype.kind in "UO" else Int64TensorType)([None])),
-        ("evidence", FloatTensorType([None, None])),
-    ],
-)
+_register(RBFNetwork, _convert_rbf, _head_outputs)
+_register(FALCNClassifier, _convert_rules, _head_outputs)

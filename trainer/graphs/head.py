@@ -5,9 +5,11 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from edge_agent.errors import FalcnError
 from trainer.graphs.quantizing import quantize
 from trainer.learning.arrays import Array
 from trainer.learning.growing import Head
+from trainer.learning.units import Kernel
 
 CENTERS, LINKS, WEIGHTS = "centers", "links", "output_weights"
 _NOTES = "falcn.head"
@@ -19,13 +21,20 @@ class _Notes(msgspec.Struct):
     gamma: float
     alpha: float
     owners: list[int]
+    kernel: str = "gaussian"
+    degree: int = 1
 
 
 def read_head(graph: bytes) -> Head:
     model = dequantize(graph)
     arrays = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
-    notes = msgspec.json.decode({entry.key: entry.value for entry in model.metadata_props}[_NOTES], type=_Notes)
-    return Head(arrays[CENTERS], np.array(notes.owners), arrays[LINKS], arrays[WEIGHTS], notes.gamma, notes.alpha)
+    if not (text := {entry.key: entry.value for entry in model.metadata_props}.get(_NOTES)):
+        raise FalcnError(
+            "a model trained with --head falcn cannot gain or lose labels: change the gallery and train again"
+        )
+    notes = msgspec.json.decode(text, type=_Notes)
+    kernel = Kernel(notes.kernel, notes.gamma, notes.degree)
+    return Head(arrays[CENTERS], np.array(notes.owners), arrays[LINKS], arrays[WEIGHTS], kernel, notes.alpha)
 
 
 def write_head(model: onnx.ModelProto, head: Head) -> bytes:
@@ -35,8 +44,8 @@ def write_head(model: onnx.ModelProto, head: Head) -> bytes:
         if tensor.name in arrays:
             tensor.CopyFrom(numpy_helper.from_array(arrays[tensor.name], tensor.name))
     del model.graph.value_info[:]  # the shapes change with the labels
-    notes = msgspec.json.encode(_Notes(head.gamma, head.alpha, head.owners.tolist())).decode()
-    onnx.helper.set_model_props(model, {_NOTES: notes})
+    notes = _Notes(head.kernel.gamma, head.alpha, head.owners.tolist(), head.kernel.name, head.kernel.degree)
+    onnx.helper.set_model_props(model, {_NOTES: msgspec.json.encode(notes).decode()})
     # The output weights are large and cancel each other, so they do not stand rounding.
     return quantize(model, exact={WEIGHTS})
 

@@ -12,6 +12,7 @@ from trainer.learning.falcn import FALCN
 from trainer.learning.growing import Head
 from trainer.learning.projection import InvariantProjection
 from trainer.learning.rbf import RBFNetwork
+from trainer.learning.rules import FALCNClassifier
 
 
 def routing_graph(projection: InvariantProjection, clusters: FALCN) -> bytes:
@@ -20,11 +21,20 @@ def routing_graph(projection: InvariantProjection, clusters: FALCN) -> bytes:
     return quantize(_convert(make_pipeline(projection, clusters), "routing", inputs, ["embedding", "memberships"]))
 
 
-def head_graph(network: RBFNetwork) -> bytes:
+def projection_graph(projection: InvariantProjection) -> bytes:
+    """From `features` to their `embedding`."""
+    inputs = [("features", FloatTensorType([None, projection.n_features_in_]))]
+    return quantize(_convert(projection, "projection", inputs, ["embedding"]))
+
+
+def head_graph(network: RBFNetwork | FALCNClassifier) -> bytes:
     """From an `embedding` and a `shortlist` of label numbers to the `evidence` for each."""
     inputs = [("embedding", FloatTensorType([None, network.n_features_in_])), ("shortlist", Int64TensorType([None]))]
-    head = Head(network.centers_, network.owners_, network.links_, network.weights_, network.gamma, network.alpha)
-    return write_head(_convert(network, "head", inputs, ["evidence"]), head)
+    model = _convert(network, "head", inputs, ["evidence"])
+    if isinstance(network, FALCNClassifier):
+        return quantize(model)
+    head = Head(network.centers_, network.owners_, network.links_, network.weights_, network.kernel_, network.alpha)
+    return write_head(model, head)
 
 
 def _convert(estimator: object, name: str, inputs: list[tuple[str, object]], outputs: list[str]) -> onnx.ModelProto:

@@ -5,15 +5,10 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from trainer.learning.arrays import Array, group_means, nearest, renumber, squared_distances
+from trainer.learning.resonance import Resonance, complement_code
 
-_SEARCH_STEPS = 9
 _SAMPLES_PER_CLUSTER = 32
 """Boxes are grown on a sample this large. The rest of the data only moves the centres."""
-
-
-def complement_code(u: Array) -> Array:
-    """`(u, 1 - u)`: every input then has the same size, and a weight vector is a box."""
-    return np.concatenate([u, 1 - u], axis=-1)
 
 
 class FALCN(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -55,10 +50,10 @@ class FALCN(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc
         leading = sample[:, : self.n_leading]
         inputs = complement_code((leading - leading.min(0)) / np.maximum(np.ptp(leading, axis=0), 1e-12))
 
-        self.vigilance_ = self.vigilance if self.n_clusters is None else self._find_vigilance(inputs, self.n_clusters)
-        boxes, box_of = self._resonate(inputs, self.vigilance_, len(inputs))
-        support = np.bincount(box_of)
-        committed = support >= min(self.min_support, support.max())
+        resonance, wanted = Resonance(self.choice, self.learning_rate, self.min_support), self.n_clusters
+        self.vigilance_ = self.vigilance if wanted is None else resonance.find_vigilance(inputs, wanted)
+        boxes, box_of = resonance.grow(inputs, self.vigilance_, len(inputs))
+        committed = resonance.committed(box_of)
         self.boxes_ = boxes[committed]
 
         centers = group_means(sample, box_of)[committed]
@@ -82,35 +77,3 @@ class FALCN(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc
         check_is_fitted(self)
         X = validate_data(self, X, dtype=[np.float32, np.float64], reset=False)
         return squared_distances(X, self.cluster_centers_.astype(X.dtype))
-
-    def _resonate(self, inputs: Array, vigilance: float, max_boxes: int) -> tuple[Array, Array]:
-        """The boxes and each input's box. It stops early, with fewer inputs placed, at more than `max_boxes`."""
-        boxes, sizes, support = np.empty_like(inputs), np.empty(len(inputs)), np.zeros(len(inputs), int)
-        box_of: list[int] = []
-        count, least_match = 0, vigilance * inputs.shape[1] / 2
-        for sample in inputs:
-            match = np.minimum(sample, boxes[:count]).sum(axis=1)
-            choice = np.where(match >= least_match, match / (self.choice + sizes[:count]), -1)
-            if count and choice.max() >= 0:
-                box = int(choice.argmax())
-                rate = self.learning_rate if support[box] >= self.min_support else 1.0
-                boxes[box] += rate * (np.minimum(sample, boxes[box]) - boxes[box])
-            elif count < max_boxes:
-                box, count = count, count + 1
-                boxes[box] = sample
-            else:
-                break
-            sizes[box] = boxes[box].sum()
-            support[box] += 1
-            box_of.append(box)
-        return boxes[:count], np.array(box_of)
-
-    def _find_vigilance(self, inputs: Array, wanted: int) -> float:
-        """The highest vigilance, by bisection, at which no more than `wanted` boxes commit."""
-        low, high = 0.0, 1.0
-        for _ in range(_SEARCH_STEPS):
-            middle = (low + high) / 2
-            box_of = self._resonate(inputs, middle, 2 * wanted)[1]
-            fits = len(box_of) == len(inputs) and (np.bincount(box_of) >= self.min_support).sum() <= wanted
-            low, high = (middle, high) if fits else (low, middle)
-        return low

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trainer.learning.arrays import Array, group_means, members, nearest, renumber, unit
-from trainer.learning.units import activations, choose_links, fit_weights
+from trainer.learning.units import Kernel, choose_links, fit_weights
 
 FORGOTTEN = -2
 """The owner of a unit whose label is gone. A stranger's unit has -1."""
@@ -22,11 +22,11 @@ class Head:
     owners: Array
     links: Array
     weights: Array
-    gamma: float
+    kernel: Kernel
     alpha: float
 
     def evidence(self, rows: Array, label: int) -> Array:
-        return np.asarray(activations(rows, self.centers[self.links[label]], self.gamma) @ self.weights[label])
+        return np.asarray(self.kernel.activations(rows, self.centers[self.links[label]]) @ self.weights[label])
 
 
 def teach(head: Head, label: int, views: Array, threshold: float) -> Head:
@@ -60,7 +60,7 @@ def teach(head: Head, label: int, views: Array, threshold: float) -> Head:
             is_new, X = np.repeat(linked >= first, [len(some) for some in rows]), np.concatenate(rows)
             targets = np.where(is_new, height * (output == label), head.evidence(X, output))
             prior = (linked[:, None] == head.links[output]) @ head.weights[output]
-            weights[output] = fit_weights(activations(X, head.centers[linked], head.gamma), targets, head.alpha, prior)
+            weights[output] = fit_weights(head.kernel.activations(X, head.centers[linked]), targets, head.alpha, prior)
     return replace(head, links=links, weights=weights)
 
 

@@ -1,0 +1,121 @@
+"""The five-layer FALCN (Lin and Lin, 1997), which scores labels by fuzzy rules."""
+
+from itertools import islice
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from trainer.learning.arrays import Array, chunks, group_means, members, nearest, renumber
+from trainer.learning.genetic import evolve
+from trainer.learning.resonance import Resonance, complement_code, corners
+from trainer.learning.units import choose_links
+
+TERM_CENTERS = np.array([0.0, 0.5, 1.0], np.float32)
+"""Each label's output has three terms, "no", "perhaps" and "yes": the boxes with these centres."""
+UNLINKED, NO, YES = len(TERM_CENTERS), 0, len(TERM_CENTERS) - 1
+LEAST_MEMBERSHIP = 1e-3
+"""So that one stray feature weakens a rule, and does not silence it."""
+_ROWS_PER_RULE = 12
+_POPULATION = 16
+
+
+class FALCNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Layer 1 passes the features on. Layer 2 holds a trapezoid for each rule and feature, and layer 3 multiplies a
+    rule's trapezoids into a hyperbox with soft walls. Layer 4 is the fuzzy OR of the rules that are linked to an output
+    term, and layer 5 the terms' centre of area.
+
+    Fuzzy ART grows each label's boxes. `vigilance` is relative to the data: a box may span `1 - vigilance` of the
+    typical distance between two rules, at which a rule fires at `exp(-sharpness)`. Of the `n_links` rules nearest to a
+    label, a genetic algorithm chooses in `n_generations` which to link to which term. One more rule, "anything else",
+    is always linked to "no" and fires as a box does at `reach` of that distance. So a far sample scores 0.
+    """
+
+    def __init__(
+        self,
+        vigilance: float = 0.5,
+        sharpness: float = 8.0,
+        reach: float = 0.5,
+        n_links: int = 24,
+        n_generations: int = 20,
+        random_state: int = 0,
+    ) -> None:
+        self.vigilance = vigilance
+        self.sharpness = sharpness
+        self.reach = reach
+        self.n_links = n_links
+        self.n_generations = n_generations
+        self.random_state = random_state
+
+    def fit(self, X: Array, y: Array, groups: Array | None = None, stranger: object = None) -> "FALCNClassifier":
+        """Rows of one group, such as a photo's copies, share a rule. The label `stranger` has rules but no output."""
+        X, y = validate_data(self, X, y, dtype=[np.float32, np.float64])
+        check_classification_targets(y)
+        names, y = np.unique(y, return_inverse=True)
+        named = np.array([name != stranger for name in names])
+        groups = np.arange(len(X)) if groups is None else renumber(groups)
+        rng = np.random.default_rng(self.random_state)
+        rule_of = self._grow_rules(group_means(X, groups), y[np.unique(groups, return_index=True)[1]], rng)[groups]
+        rows_of = [rng.permutation(rows)[:_ROWS_PER_RULE] for rows in members(rule_of)]
+        label_of = y[[rows[0] for rows in rows_of]]
+
+        self.classes_ = names[named]
+        nearby = nearest(group_means(X, y)[named], (self.lows_ + self.highs_) / 2, self.n_links)
+        own_rules = members(label_of)
+        links, terms = [], []
+        for label, near in zip(np.flatnonzero(named), nearby, strict=True):
+            linked = choose_links(own_rules[label], near)
+            rows = np.concatenate([rows_of[rule] for rule in linked])
+            ancestor = np.where(label_of[linked] == label, YES, NO)
+            links.append(linked)
+            terms.append(self._choose_terms(self._fire(X[rows], linked), y[rows] == label, ancestor, rng))
+        self.links_, self.terms_ = np.array(links), np.array(terms)
+        return self
+
+    def evidence(self, X: Array) -> Array:
+        """Each label's output for each row: near 1 on what it was fitted to, and near 0 on anything else."""
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=[np.float32, np.float64], reset=False)
+        parts = chunks(len(X), 16 * max(self.lows_.size, self.links_.size * len(TERM_CENTERS)))
+        return np.concatenate([self._infer(self._fire(X[part]).T[self.links_], self.terms_).T for part in parts])
+
+    def predict(self, X: Array) -> Array:
+        best = self.evidence(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def _fire(self, rows: Array, rules: Array | slice = slice(None)) -> Array:
+        """Layers 2 and 3, as rows x rules. A row is past one wall of a trapezoid at most, so one ramp serves both."""
+        outside = np.maximum(self.lows_[rules] - rows[:, None], rows[:, None] - self.highs_[rules])
+        return np.asarray(np.clip(1 - self.slope_ * outside, LEAST_MEMBERSHIP, 1).prod(axis=-1))
+
+    def _infer(self, firing: Array, terms: Array) -> Array:
+        """Layers 4 and 5: from firing as ... x links x rows, and terms as ... x links, to outputs as ... x rows."""
+        strengths = np.array([(firing * (terms == term)[..., None]).max(axis=-2) for term in range(len(TERM_CENTERS))])
+        strengths[NO] = np.maximum(strengths[NO], self.otherwise_)
+        return np.asarray(np.tensordot(TERM_CENTERS, strengths, 1) / strengths.sum(axis=0))
+
+    def _grow_rules(self, points: Array, labels: Array, rng: np.random.Generator) -> Array:
+        """Each point's rule. All features share one scale, or those that hardly vary would count as much as any."""
+        origin, span = points.min(), max(np.ptp(points), 1e-12)
+        typical = max(float(np.abs(points - points[rng.integers(len(points), size=len(points))]).mean()), span / 100)
+        inputs, vigilance = complement_code((points - origin) / span), 1 - (1 - self.vigilance) * typical / span
+        resonance = Resonance(choice=0.01, learning_rate=0.3, min_support=3)
+        boxes, rule_of = [], np.empty(len(points), int)
+        for own in map(rng.permutation, members(labels)):
+            grown, box_of = resonance.grow(inputs[own], vigilance, len(own))
+            rule_of[own] = len(boxes) + box_of
+            boxes += list(grown)
+        self.lows_, self.highs_ = (origin + span * corner for corner in corners(np.array(boxes)))
+        self.slope_ = float(-np.expm1(-self.sharpness / points.shape[1]) / typical)
+        self.otherwise_ = float(np.exp(-self.sharpness * self.reach))
+        return rule_of
+
+    def _choose_terms(self, firing: Array, targets: Array, ancestor: Array, rng: np.random.Generator) -> Array:
+        """For each of a label's links, a term or `UNLINKED`: those with the least squared error."""
+        by_link = np.ascontiguousarray(firing.T)
+
+        def error(genomes: Array) -> Array:
+            return np.asarray(((self._infer(by_link, genomes) - targets) ** 2).mean(axis=1))
+
+        return next(islice(evolve(error, ancestor, UNLINKED + 1, _POPULATION, rng), self.n_generations, None))
