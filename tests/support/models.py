@@ -7,7 +7,8 @@ import pytest
 
 from trainer.commands import main
 from trainer.demo import samples
-from trainer.encoding.cards import WeightsUnavailableError, card_names, fetch_weights, read_card
+from trainer.encoding.cards import WeightsUnavailableError, fetch_weights, read_card
+from trainer.encoding.presets import PRESETS
 from trainer.training import Settings, train
 
 CLASSIC = Settings(encoders=["classic"])
@@ -40,7 +41,7 @@ def model(gallery):
 def hub():
     """Skips the test unless the presets' weights are cached or the hub gives them."""
     try:
-        for name in card_names():
+        for name in {choice.partition("@")[0] for choices in PRESETS.values() for choice in choices}:
             fetch_weights(read_card(name))
     except WeightsUnavailableError:
         pytest.skip("needs the model hub")

@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME[@SIZE]",
         help="'classic', which needs no download, or a network's name; repeat to combine",
     )
+    add("--vote", action="store_true", help="train a member for each encoder, and let the majority name the label")
     add("--weights", type=Path, metavar="FOLDER", help="take networks' .safetensors files from here, not from the hub")
     add("--labels", metavar="filenames|FILE.csv", help="take labels from the files' names or from a table")
     add("--strangers", type=Path, metavar="FOLDER", help="photos of things that must stay unknown")
@@ -61,6 +62,7 @@ def run(args: argparse.Namespace) -> None:
     settings = Settings(
         preset=args.preset,
         encoders=args.encoder,
+        vote=args.vote,
         weights=args.weights,
         labels=args.labels,
         strangers=args.strangers,

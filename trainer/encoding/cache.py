@@ -16,7 +16,10 @@ from edge_agent.encoders import Encoder
 from trainer.learning.arrays import Array
 
 _RECIPE = {
-    "edge_agent": ("pictures/files.py", "pictures/cleaning.py", "encoders/classic.py", "foreground/backdrop.py"),
+    "edge_agent": (
+        *("pictures/files.py", "pictures/pixels.py", "pictures/cleaning.py", "foreground/backdrop.py"),
+        *("encoders/classic.py", "encoders/tamura.py"),
+    ),
     "trainer": ("encoding/faults.py", "encoding/views.py", "encoding/cutouts.py", "encoding/photos.py"),
 }
 """The code that decides what an encoding holds. It is part of the key, so no release reads another's stale entries."""

@@ -1,6 +1,7 @@
 """Trying a model on the user's own test photos, clean and under each camera fault."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +9,6 @@ import numpy as np
 from msgspec import Struct
 
 from edge_agent.errors import FalcnError, PictureError
-from edge_agent.pictures.files import read_picture
 from edge_agent.recognizer import Recognizer
 from edge_agent.results import THRESHOLD, Result
 from trainer.encoding.faults import FAULTS
@@ -84,7 +84,7 @@ def evaluate(
     if not recognizer.labels:
         raise FalcnError(f"{model} has no labels, so there are no right answers to count: try falcn query --sheet")
     numbers: dict[str | None, int] = {label: number for number, label in enumerate(recognizer.labels)}
-    others = [Photo(photo.path, photo.name, None) for photo in read_strangers(strangers)] if strangers else []
+    others = [replace(photo, label=None) for photo in read_strangers(strangers)] if strangers else []
     inside = {photo.path.resolve() for photo in others}  # their folder may lie among the test photos
     listed = [photo for photo in read_gallery(folder, labels).photos if photo.path.resolve() not in inside]
     photos = [photo for photo in listed if photo.label]
@@ -138,7 +138,7 @@ def _try_all(
 
     def attempt(number: int) -> _Tried | Skipped:
         try:
-            picture = read_picture(photos[number].path)
+            picture = photos[number].read()
         except PictureError as error:
             return Skipped(photos[number].name, str(error))
         results = [recognizer.recognize(picture, top=1)]

@@ -30,6 +30,14 @@ class Rates(Struct, frozen=True):
     """Strangers that are given a label."""
 
 
+class Tradeoff(Struct, frozen=True):
+    """What training with this false-match rate would give."""
+
+    rate: float
+    clean: Rates
+    noisy: Rates
+
+
 class Confusion(Struct, frozen=True):
     """The share of a label's pictures, clean and noisy, whose first candidate is another."""
 
@@ -77,6 +85,7 @@ class Report(Struct, frozen=True, kw_only=True):
     """What training aimed for."""
     closed_set: bool = False
     keypoints: KeypointFindings | None = None
+    tradeoffs: list[Tradeoff] = []
 
 
 class Trials(NamedTuple):

@@ -45,7 +45,7 @@ def file_photo(photo: Path, folder: Path) -> str:
 
 def photos_of(gallery: Path, label: str, taught: Mapping[str, str]) -> list[Path]:
     """A label's photos: those that a model was `taught` as it, perhaps by a table, and any others in its folder."""
-    return [photo.path for photo in list_photos(gallery) if taught.get(photo.name, photo.label) == label]
+    return sorted({photo.path for photo in list_photos(gallery) if taught.get(photo.name, photo.label) == label})
 
 
 def trash(gallery: Path, photos: list[Path]) -> None:

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from edge_agent.encoders import Encoder, Features
+from edge_agent.errors import FalcnError
 from edge_agent.index import IndexTable
 from edge_agent.modelfile.manifest import Scale
 from edge_agent.modelfile.tables import NO_LABEL
@@ -22,11 +23,12 @@ from trainer.learning.rbf import RBFNetwork
 from trainer.learning.smoothing import NEIGHBORS, smooth
 from trainer.learning.validation import Validation, cross_validate
 from trainer.progress import Progress, track
-from trainer.reports.findings import FEW_PHOTOS, Report, Trials, duplicates
+from trainer.reports.findings import FEW_PHOTOS, Report, Tradeoff, Trials, duplicates
 from trainer.training.matching import FittedKeypoints, Matching, unproven
 from trainer.training.material import Material
 from trainer.training.settings import Settings
 
+_OTHER_RATES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 _TAUGHT_COSINE = 0.6
 """A generic photo with a quarter of its crops this near to the gallery shows something taught there: a cat, say."""
 
@@ -46,7 +48,10 @@ class FittedModel:
 def fit_model(material: Material, encoders: Sequence[Encoder], settings: Settings, progress: Progress) -> FittedModel:
     gallery, seed = material.gallery, settings.seed
     progress("Learning", 0, 2)
-    strangers, recipe = material.strangers, Recipe(RBFNetwork(random_state=seed), seed=seed)
+    if settings.vote and not material.labels:
+        raise FalcnError("a vote is about labels, and this gallery has none: leave out --vote")
+    columns = Features(encoders).spans if settings.vote else [slice(None)]
+    strangers, recipe = material.strangers, Recipe(RBFNetwork(random_state=seed), columns, seed)
     committee = Committee(gallery, strangers, recipe)
     if (taught := _taught(material, committee)).any():
         strangers = strangers[~taught]
@@ -81,15 +86,17 @@ def fit_model(material: Material, encoders: Sequence[Encoder], settings: Setting
     validation = cross_validate(
         gallery, lookalikes.shots, strangers, recipe, lambda folds: track(folds, "Calibrating", len(folds), progress)
     )
-    scale = label_scale(validation, own, rate, settings.closed_set)
+
+    def scale_at(wanted: float) -> Scale:
+        return label_scale(validation, own, wanted / 2 if keypoints else wanted, settings.closed_set)
+
     doubtful = unproven(gallery.labels, lookalikes.copies, validation.known)
-    if settings.keypoints == "auto" and matching.is_worthwhile(doubtful, _naming(encoders, committee, scale)):
+    if settings.keypoints == "auto" and matching.is_worthwhile(doubtful, _naming(encoders, committee, scale_at(rate))):
         keypoints = matching.fit(doubtful)
     if keypoints:
-        scale = label_scale(validation, own, rate / 2, settings.closed_set)
         report = msgspec.structs.replace(report, keypoints=keypoints.findings)
-    report = _with_figures(report, material, validation, scale.threshold)
-    return FittedModel(committee, stored, clusters, index, scale, keypoints, report)
+    report = _with_figures(report, material, validation, rate, scale_at)
+    return FittedModel(committee, stored, clusters, index, scale_at(rate), keypoints, report)
 
 
 def _naming(encoders: Sequence[Encoder], committee: Committee, scale: Scale) -> Callable[[Image], int]:
@@ -121,7 +128,9 @@ def _with_few_photos(material: Material, shots: Array) -> list[str]:
     return [label.name for label, photos in by_label if len(set(shots[photos])) < FEW_PHOTOS]
 
 
-def _with_figures(report: Report, material: Material, validation: Validation, threshold: float) -> Report:
+def _with_figures(
+    report: Report, material: Material, validation: Validation, rate: float, scale_at: Callable[[float], Scale]
+) -> Report:
     known, held_out = validation.known, validation.held_out
     strangers = held_out if len(held_out.photos) and not report.closed_set else validation.strangers
     trials = Trials(
@@ -130,9 +139,10 @@ def _with_figures(report: Report, material: Material, validation: Validation, th
         known.labels,
         known.evidence,
         strangers.evidence,
-        threshold,
+        scale_at(rate).threshold,
         CLEAN_VIEWS,
     )
+    others = {other: trials._replace(threshold=scale_at(other).threshold) for other in sorted({*_OTHER_RATES, rate})}
     names = [label.name for label in material.labels]
     return msgspec.structs.replace(
         report,
@@ -140,4 +150,5 @@ def _with_figures(report: Report, material: Material, validation: Validation, th
         noisy=trials.noisy(),
         confusions=trials.confusions(names),
         suspects=trials.suspects(names),
+        tradeoffs=[Tradeoff(other, its.clean(), its.noisy()) for other, its in others.items()],
     )

@@ -1,7 +1,6 @@
 """How the gallery's photos show their things, so that the agent can show it a part of a frame in the same way."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -10,15 +9,15 @@ from edge_agent.foreground.backdrop import backdrop_of, split
 from edge_agent.foreground.regions import regions_of
 from edge_agent.modelfile.manifest import Framing
 from edge_agent.pictures import Image
-from edge_agent.pictures.files import read_picture
 from trainer.encoding.views import fit_within
+from trainer.gallery.folder import Photo
 from trainer.parallel import parallel_map
 
 _SAMPLED, _SIDE = 48, 128
 _SAME_COLOR = 40
 
 
-def find_framing(photos: Sequence[Path]) -> Framing:
+def find_framing(photos: Sequence[Photo]) -> Framing:
     """There is a backdrop if most photos share a plain one. Without it, how much a thing fills cannot be measured."""
     pictures = [small for small in parallel_map(_small, photos[:: -(-len(photos) // _SAMPLED)]) if small is not None]
     if not pictures:
@@ -37,8 +36,8 @@ def find_framing(photos: Sequence[Path]) -> Framing:
     return Framing(aspect)
 
 
-def _small(photo: Path) -> Image | None:
+def _small(photo: Photo) -> Image | None:
     try:
-        return fit_within(read_picture(photo), _SIDE)
+        return fit_within(photo.read(), _SIDE)
     except PictureError:
         return None  # encoding it will say why

@@ -15,7 +15,6 @@ from edge_agent.keypoints.index import KeypointTable, Reference
 from edge_agent.modelfile.manifest import Scale
 from edge_agent.modelfile.tables import NO_LABEL
 from edge_agent.pictures import Image
-from edge_agent.pictures.files import read_picture
 from trainer.keypoints.partition import build_table
 from trainer.keypoints.references import describe
 from trainer.keypoints.trials import best_match, keypoint_scale, shots
@@ -94,9 +93,7 @@ class Matching:
         right, evidence, held_out = np.array(self._try(tried, each, outcome, "Calibrating keypoints")).transpose(
             2, 0, 1
         )
-        strangers = parallel_map(
-            lambda photo: best_match(finder, read_picture(photo.path))[1], self._material.own_strangers
-        )
+        strangers = parallel_map(lambda photo: best_match(finder, photo.read())[1], self._material.own_strangers)
         scale = keypoint_scale([list(strangers), [] if self._settings.closed_set else held_out.ravel()], self._rate)
         named = (right > 0) & (evidence >= np.exp(scale.threshold))
         findings = KeypointFindings(
@@ -115,5 +112,5 @@ class Matching:
         return self._each(photos, judge_shots, step)
 
     def _each(self, photos: Array, work: Callable[[int, Image], T], step: str) -> list[T]:
-        done = parallel_map(lambda photo: work(photo, read_picture(self._material.photos[photo].path)), photos.tolist())
+        done = parallel_map(lambda photo: work(photo, self._material.photos[photo].read()), photos.tolist())
         return list(track(done, step, len(photos), self._progress))

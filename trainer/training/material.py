@@ -59,7 +59,7 @@ def gather(
         gallery = Gallery([photo for photo in gallery.photos if photo.path.resolve() not in inside], gallery.details)
         if not gallery.photos:
             raise FalcnError(f"every photo in {folder} is also among the strangers")
-    framing = find_framing([photo.path for photo in gallery.photos])
+    framing = find_framing(gallery.photos)
     encoder = PhotoEncoder(encoders, settings.seed, cut_out=framing.backdrop is not None)
 
     generic = list(generic_strangers())
@@ -102,7 +102,7 @@ def _encode(
     features = np.empty((len(photos), *shape), np.float16)
     read: list[Photo] = []
     thumbnails, skipped = [], []
-    encodings = encoder.files((photo.path for photo in photos), shape[0])
+    encodings = encoder.files(photos, shape[0])
     for photo, encoding in zip(photos, track(encodings, step, len(photos), progress) if photos else (), strict=True):
         if isinstance(encoding, PictureError):
             skipped.append(Skipped(photo.name, str(encoding)))

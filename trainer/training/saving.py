@@ -11,12 +11,11 @@ from edge_agent.errors import FalcnError
 from edge_agent.modelfile.archive import write_model
 from edge_agent.modelfile.manifest import FORMAT, EncoderEntry, Manifest
 from edge_agent.modelfile.tables import Packed, PhotoTable
-from edge_agent.pictures.files import read_picture
 from edge_agent.recognizer import Recognizer
 from edge_agent.retrieval import keypoints
 from edge_agent.storage import replacing
 from edge_agent.updates.exam import with_exam
-from trainer.graphs.parts import head_graph, routing_graph
+from trainer.graphs.parts import head_graph, projection_graph, routing_graph
 from trainer.progress import Progress, track
 from trainer.training.fitting import FittedModel
 from trainer.training.material import Material
@@ -41,10 +40,13 @@ def save_model(
 ) -> None:
     entries = [EncoderEntry(e.name, e.size, f"encoder-{i}" if e.graph else None) for i, e in enumerate(encoders)]
     parts = {entry.part: e.graph for entry, e in zip(entries, encoders, strict=True) if entry.part and e.graph}
-    first = model.committee.members[0]
+    first, *voters = model.committee.members
     parts["routing"] = routing_graph(first.projection, model.clusters)
     if first.head:
         parts["head"] = head_graph(first.head)
+    for number, voter in enumerate(voters, 1):
+        parts[f"projection-{number}"] = projection_graph(voter.projection)
+        parts[f"head-{number}"] = head_graph(voter.head)
     parts["index"] = msgspec.msgpack.encode(model.index)
     photos = PhotoTable.of([photo.name for photo in material.photos], material.gallery.labels)
     parts["photos"] = msgspec.msgpack.encode(photos)
@@ -53,7 +55,9 @@ def save_model(
     if model.keypoints:
         parts[keypoints.PART] = msgspec.msgpack.encode(model.keypoints.table)
     keypoint_scale = model.keypoints.scale if model.keypoints else None
-    manifest = Manifest(FORMAT, entries, material.labels, model.scale, {}, material.framing, keypoint_scale)
+    manifest = Manifest(
+        FORMAT, entries, material.labels, model.scale, {}, material.framing, keypoint_scale, bool(voters)
+    )
     with replacing(path) as draft:
         with draft.open("wb") as file:
             write_model(file, manifest, with_exam(manifest, parts))
@@ -65,7 +69,7 @@ def _verify(recognizer: Recognizer, material: Material, model: FittedModel, prog
     checked = range(0, len(material.photos), -(-len(material.photos) // _CHECKED_PHOTOS))
     for number in track(checked, "Checking the file", len(checked), progress):
         photo = material.photos[number]
-        found = recognizer.recognize(read_picture(photo.path)).neighbors[0].similarity
+        found = recognizer.recognize(photo.read()).neighbors[0].similarity
         expected = float(model.committee.embeddings[number, 0] @ model.stored[number])
         if found < expected - 0.1:
             raise FalcnError(f"the new model does not find its own photo {photo.name}, so it was not saved")

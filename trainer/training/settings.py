@@ -16,6 +16,7 @@ class Settings:
 
     preset: str = DEFAULT_PRESET
     encoders: Sequence[str] = ()
+    vote: bool = False
     weights: Path | None = None
     labels: str | Path | None = None
     strangers: Path | None = None
@@ -29,5 +30,7 @@ class Settings:
             raise FalcnError(f"the false-match rate must be above 0 and at most 50%, not {self.false_match_rate:.0%}")
         if self.keypoints not in KEYPOINT_CHOICES:
             raise FalcnError(f"keypoints must be one of {', '.join(KEYPOINT_CHOICES)}, not '{self.keypoints}'")
+        if self.vote and len(set(self.encoders)) < 2:
+            raise FalcnError("a vote needs two or more different encoders, and is best with three")
         if self.seed < 0:
             raise FalcnError(f"the seed must be 0 or more, not {self.seed}")

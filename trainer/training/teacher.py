@@ -18,7 +18,7 @@ def ask_teacher(photos: list[Photo], settings: Settings, progress: Progress) -> 
     """The teacher's features of each photo, or None if the gallery needs none or the user chose the encoders."""
     if settings.encoders or sum(photo.label is None for photo in photos) < LEAST_UNLABELED:
         return None
-    encodings = PhotoEncoder(load_encoders([TEACHER], settings.weights)).files((photo.path for photo in photos), 1)
+    encodings = PhotoEncoder(load_encoders([TEACHER], settings.weights)).files(photos, 1)
     features = []
     for photo, encoding in zip(photos, track(encodings, "Grouping photos", len(photos), progress), strict=True):
         if isinstance(encoding, PictureError):
