@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 import cv2
 import numpy as np
@@ -13,6 +14,8 @@ import numpy as np
 from edge_agent.cameras.frames import DEFAULT_FPS, CameraError, Frame, Frames, Pace
 from edge_agent.cameras.settings import CameraSettings
 from edge_agent.pictures import Image
+
+_NO_VIDEO = "not a video, or a damaged one"
 
 
 def usb_frames(device: str, camera: CameraSettings) -> Frames:
@@ -43,16 +46,24 @@ def stream_frames(url: str, camera: CameraSettings) -> Frames:
 def video_frames(path: Path, camera: CameraSettings) -> Frames:
     """A file's frames in order, timed by its own clock."""
     pace, position = Pace(camera.fps or DEFAULT_FPS), None
-    failure = f"{path}: not a video, or a damaged one"
-    with _opened(str(path.absolute()), cv2.CAP_FFMPEG, [], failure) as capture:
-        period = 1 / (capture.get(cv2.CAP_PROP_FPS) or 25)
+    with opened_video(path) as (capture, rate):
         while capture.grab():
             stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000  # raw streams have none, and joined ones jump back
-            position = stamp if position is None or stamp > position else position + period
+            position = stamp if position is None or stamp > position else position + 1 / rate
             if pace.wants(position) and (image := _retrieve(capture)) is not None:
                 yield Frame(image, position, position=round(position, 3))
     if position is None:
-        raise CameraError(failure)
+        raise CameraError(f"{path}: {_NO_VIDEO}")
+
+
+@contextmanager
+def opened_video(path: Path) -> Iterator[tuple[cv2.VideoCapture, float]]:
+    """A video file's capture, and its frames a second."""
+    name = os.fsencode(path.absolute())  # OpenCV cannot take a name that is not Unicode as text
+    with _opened(cast(str, name), cv2.CAP_FFMPEG, [], f"{path}: {_NO_VIDEO}") as capture:
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # phones store video sideways, and OpenCV 4.11 leaves it so
+        rate = capture.get(cv2.CAP_PROP_FPS)
+        yield capture, rate if rate > 0 else 25
 
 
 def _live_frames(capture: cv2.VideoCapture, camera: CameraSettings) -> Frames:

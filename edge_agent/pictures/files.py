@@ -1,20 +1,40 @@
-"""Finding and decoding picture files."""
+"""Finding and decoding picture files. Training, queries and cameras all read pictures through here."""
 
+import io
 import os
-from collections.abc import Iterator
+import stat
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-import cv2
-import numpy as np
+from PIL import Image as Pillow
+from PIL import UnidentifiedImageError
 
 from edge_agent.errors import PictureError
 from edge_agent.pictures import Image
+from edge_agent.pictures.pixels import JPEG_FORMATS, shown
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif"}
-    | {".pgm", ".ppm", ".heic", ".heif"}
+    | {".pgm", ".ppm", ".heic", ".heif", ".hif"}
 )
-_SYSTEM_FOLDERS = frozenset({"@eaDir", "@Recycle", "#recycle", "#snapshot", "$RECYCLE.BIN", "__MACOSX"})
+SIDE = 1000
+"""Enough pixels along a picture's longer side for every way of retrieving. Keypoints need the most."""
+MAX_FILE_BYTES = 512 << 20
+MAX_JPEG_PIXELS, MAX_PIXELS = 250_000_000, 128_000_000
+"""A JPEG is shrunk as it is decoded. Any other picture is first held whole."""
+
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "AVIF", "TIFF")
+"""Not all that Pillow knows: some of those start other programs."""
+_HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1")
+_SYSTEM_FOLDERS = frozenset(
+    {"@eaDir", "@Recycle", "@Recently-Snapshot", "@__thumb", "#recycle", "#snapshot", "__MACOSX"}
+    | {"$RECYCLE.BIN", "$Recycle.Bin", "System Volume Information", "lost+found"}
+)
+
+Pillow.MAX_IMAGE_PIXELS = MAX_JPEG_PIXELS  # its own limit is below what phones take
+warnings.filterwarnings("ignore", module="PIL")  # about odd metadata, and with no word of which file has it
 
 
 def is_picture(path: Path) -> bool:
@@ -23,48 +43,101 @@ def is_picture(path: Path) -> bool:
 
 
 def find_pictures(folder: Path) -> Iterator[Path]:
-    """Every picture below `folder`, in order of name. Links are followed, but never round a loop."""
-    return _walk(folder, frozenset())
+    """Every picture below `folder`, in order of name."""
+    return (folder / name for name in find_files(folder, SUFFIXES))
 
 
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-    real = folder.resolve()
-    if real in above:
-        return
-    with os.scandir(folder) as listing:
-        entries = sorted(listing, key=lambda entry: entry.name)
-    for entry in entries:
-        path = folder / entry.name
-        if not os.path.isdir(entry):  # noqa: PTH112 - never raises, whatever a link points at
-            if is_picture(path):
-                yield path
-        elif not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS:
-            yield from _walk(path, above | {real})
+def find_files(folder: Path, suffixes: Collection[str]) -> Iterator[str]:
+    """The paths within `folder`, with `/` between their steps, of the visible files that have one of these suffixes.
+
+    Links are followed, unless they lead round a loop or to a folder that is listed under its own name anyway.
+    """
+
+    def walk(place: str | Path, prefix: str, trees: tuple[Path, ...]) -> Iterator[str]:
+        with os.scandir(place) as listing:
+            entries = sorted((entry for entry in listing if _is_visible(entry.name)), key=lambda entry: entry.name)
+        for entry in entries:
+            name = prefix + entry.name
+            if not entry.is_symlink() and entry.is_dir():
+                yield from walk(entry.path, f"{name}/", trees)
+            elif entry.is_symlink() and Path(os.path.realpath(entry)).is_dir():
+                target = Path(entry).resolve()
+                if not any(tree.is_relative_to(target) or _lists(tree, target) for tree in trees):
+                    yield from walk(entry.path, f"{name}/", (*trees, target))
+            elif name[name.rfind(".") :].lower() in suffixes and (entry.is_symlink() or entry.is_file()):
+                yield name  # a broken link too, so that it is reported, but no pipe, which would never end
+
+    return walk(folder, "", (Path(os.path.realpath(folder)),))
 
 
-def decode_picture(data: bytes) -> Image:
-    """The picture in a file's bytes, turned upright."""
-    if not data:
-        raise PictureError("the file is empty")
-    try:
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
-    except cv2.error as error:
-        raise PictureError("the picture is damaged or too large") from error
-    if image is None and data[4:12] in (b"ftypheic", b"ftypheix", b"ftypmif1"):
-        raise PictureError("HEIC pictures cannot be read: save it as a JPEG")
-    if image is None:
-        raise PictureError("not a picture, or a damaged one")
-    return np.asarray(image, np.uint8)
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name not in _SYSTEM_FOLDERS
+
+
+def _lists(tree: Path, folder: Path) -> bool:
+    return folder.is_relative_to(tree) and all(map(_is_visible, folder.relative_to(tree).parts))
+
+
+def read_picture(path: Path, side: int | None = SIDE) -> Image:
+    """The picture in a file. The error gives the cause, and leaves naming the file to the caller."""
+    return decode_picture(read_bytes(path), side)
 
 
 def read_bytes(path: Path) -> bytes:
-    """A picture file's bytes. OpenCV's own `imread` fails on non-ASCII paths on Windows."""
+    """A picture file's bytes."""
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            facts = os.fstat(file.fileno())
+            if facts.st_size > MAX_FILE_BYTES:
+                raise PictureError(f"the file has {facts.st_size >> 20:,} MiB, and the limit is {MAX_FILE_BYTES >> 20}")
+            return file.read(facts.st_size if stat.S_ISREG(facts.st_mode) else MAX_FILE_BYTES)
     except OSError as error:
         raise PictureError(error.strerror) from error
 
 
-def read_picture(path: Path) -> Image:
-    """The picture in a file. The error gives the cause, and leaves naming the file to the caller."""
-    return decode_picture(read_bytes(path))
+def decode_picture(data: bytes, side: int | None = SIDE) -> Image:
+    """The picture in a file's bytes, as a viewer would show it.
+
+    A large one is halved for as long as that leaves `side` pixels along it and half as many across. None keeps all.
+    """
+    if not data:
+        raise PictureError("the file is empty")
+    try:
+        with _open(data) as picture:
+            pixels, limit = (
+                picture.width * picture.height,
+                MAX_JPEG_PIXELS if picture.format in JPEG_FORMATS else MAX_PIXELS,
+            )
+            if pixels > limit:
+                raise PictureError(f"the picture has {pixels / 1e6:,.0f} megapixels, and the limit is {limit // 10**6}")
+            return shown(picture, data, reduction_for(picture.size, side))
+    except PictureError:
+        raise
+    except Pillow.DecompressionBombError as error:
+        raise PictureError(f"the picture is far over the limit of {MAX_JPEG_PIXELS // 10**6} megapixels") from error
+    except MemoryError as error:
+        raise PictureError("there is not enough memory for a picture of this size") from error
+    except UnidentifiedImageError as error:
+        raise PictureError("not a picture, or a damaged one") from error
+    except Exception as error:  # each format's reader has errors of its own
+        raise PictureError("the picture is damaged or cut short") from error
+
+
+def reduction_for(size: tuple[int, int], side: int | None) -> int:
+    """The power of 2 by which a picture of this size is shrunk."""
+    spare = min(max(size), 2 * min(size)) // side if side else 1
+    return 1 << max(spare.bit_length() - 1, 0)
+
+
+def _open(data: bytes) -> Pillow.Image:
+    """Only the header is read here."""
+    if data[4:12] not in _HEIC_BRANDS:
+        return Pillow.open(io.BytesIO(data), formats=_FORMATS)
+    with suppress(UnidentifiedImageError, RuntimeError):  # an AVIF can start in the same way
+        return Pillow.open(io.BytesIO(data), formats=["AVIF"])
+    try:
+        from pi_heif import register_heif_opener
+    except ImportError as error:
+        raise PictureError("HEIC pictures need a decoder: pip install pi-heif, or save it as a JPEG") from error
+    register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    return Pillow.open(io.BytesIO(data), formats=["HEIF"])

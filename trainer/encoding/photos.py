@@ -39,20 +39,25 @@ class PhotoEncoder:
         self._cache = EncodingCache(encoders, seed, cut_out=cut_out)
         self._seed, self._cut_out = seed, cut_out
 
-    def files(self, paths: Iterable[Photo | Path], count: int) -> Iterator[Encoding | PictureError]:
-        """For each file, `count` views or the reason why it cannot be read."""
+    def files(self, photos: Iterable[Photo | Path], count: int) -> Iterator[Encoding | PictureError]:
+        """For each photo of a gallery, or picture file, `count` views or the reason why it cannot be read."""
 
-        def encode(path: Photo | Path) -> Encoding | PictureError:
+        def encode(photo: Photo | Path) -> Encoding | PictureError:
             try:
-                data = read_bytes(path.path if isinstance(path, Photo) else path)
+                if isinstance(photo, Photo) and photo.moment is not None:
+                    return self._encode_pixels(photo.read(), count)
+                data = read_bytes(photo.path if isinstance(photo, Photo) else photo)
                 return self._encode(data, lambda: decode_picture(data), count)
             except PictureError as error:
-                return error
+                return PictureError(str(error))  # without the traceback, which holds the file's bytes
 
-        return parallel_map(encode, paths)
+        return parallel_map(encode, photos)
 
     def pictures(self, pictures: Iterable[Image], count: int) -> Iterator[Encoding]:
-        return parallel_map(lambda picture: self._encode(picture.tobytes(), lambda: picture, count), pictures)
+        return parallel_map(lambda picture: self._encode_pixels(picture, count), pictures)
+
+    def _encode_pixels(self, picture: Image, count: int) -> Encoding:
+        return self._encode(picture.tobytes(), lambda: picture, count)
 
     def _encode(self, content: bytes, decode: Callable[[], Image], count: int) -> Encoding:
         digest = hashlib.sha256(content).hexdigest()

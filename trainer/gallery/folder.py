@@ -2,33 +2,49 @@
 
 import os
 import re
-import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from edge_agent.errors import FalcnError
-from edge_agent.pictures import Image
-from edge_agent.pictures.files import find_pictures, read_picture
+from edge_agent.pictures import Image, files
+from trainer.gallery import videos
+from trainer.gallery.labels import as_label, find_slip
 from trainer.gallery.table import read_table
+
+__all__ = ["OWN_FOLDER", "Gallery", "Photo", "as_label", "as_text", "list_photos", "read_gallery", "read_strangers"]
 
 OWN_FOLDER = ".falcn"
 """Within a gallery, for what falcn keeps with it."""
 FROM_FILENAMES = "filenames"
 
 _COPY_NUMBER = re.compile(r"(?<=\S) ?\(\d+\)$")
+_MOMENT = "#t="
+"""As in a URL of a video."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Photo:
-    """A file, its path within the gallery, and its label."""
+    """A picture file or a frame of a video, its name within the gallery, and its label."""
 
     path: Path
     name: str
+    """Such as `mug/front.jpg`, or `mug/clip.mp4#t=1.5`. No two are the same."""
     label: str | None
     moment: float | None = None
+    """Seconds into a video."""
 
-    def read(self) -> Image:
-        return read_picture(self.path)
+    @property
+    def file(self) -> str:
+        """The file's path within the gallery."""
+        return self.name if self.moment is None else self.name.rpartition(_MOMENT)[0]
+
+    def read(self, side: int | None = files.SIDE) -> Image:
+        """Its pixels, or a `PictureError`. A smaller `side` is quicker, as with `read_picture`."""
+        if self.moment is None:
+            return files.read_picture(self.path, side)
+        return videos.read_moment(self.path, self.moment, side)
 
 
 @dataclass(frozen=True)
@@ -41,24 +57,25 @@ class Gallery:
 
 def read_gallery(folder: Path, labels: str | Path | None = None) -> Gallery:
     """The photos below `folder`, labelled by their folders, by `"filenames"`, or by a CSV file."""
-    photos = list_photos(folder, by_filename=labels == FROM_FILENAMES)
-    if not photos:
-        raise FalcnError(f"{folder} holds no pictures")
-    if labels is None or labels == FROM_FILENAMES:
-        return Gallery(photos)
-    given, details = read_table(Path(labels), {photo.name: photo.label for photo in photos})
-    return Gallery([replace(photo, label=given[photo.name]) for photo in photos], details)
+    gallery = Gallery(_some_photos(folder, by_filename=labels == FROM_FILENAMES))
+    if labels is not None and labels != FROM_FILENAMES:
+        given, details = read_table(Path(labels), {photo.file: photo.label for photo in gallery.photos})
+        gallery = Gallery([replace(photo, label=given[photo.file]) for photo in gallery.photos], details)
+    if slip := find_slip({photo.label for photo in gallery.photos if photo.label}):
+        raise FalcnError(f"{folder}: {slip}")
+    return gallery
 
 
 def list_photos(folder: Path, by_filename: bool = False) -> list[Photo]:
+    """Pictures are not opened, so this is quick. Videos are, to learn their length."""
     if not folder.is_dir():
         raise FalcnError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}")
-    return [_photo(path, folder, by_filename) for path in find_pictures(folder)]
+    return list(_photos(folder, by_filename))
 
 
 def read_strangers(folder: Path) -> list[Photo]:
     """Photos of things that must stay unknown. Their labels only say which show the same thing."""
-    return [replace(photo, name=f"strangers/{photo.name}") for photo in read_gallery(folder).photos]
+    return [replace(photo, name=f"strangers/{photo.name}") for photo in _some_photos(folder)]
 
 
 def as_text(path: str | Path) -> str:
@@ -66,12 +83,21 @@ def as_text(path: str | Path) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def as_label(text: str) -> str:
-    """One spelling, whether typed or read from a name: macOS splits accents off, and spaces at the ends go unseen."""
-    return "/".join(level.strip() for level in unicodedata.normalize("NFC", text).split("/")).rstrip("/")
+def _some_photos(folder: Path, by_filename: bool = False) -> list[Photo]:
+    if not (photos := list_photos(folder, by_filename)):
+        raise FalcnError(f"{folder} holds no pictures (JPEG, PNG, HEIC, WebP, AVIF, TIFF and the like) and no videos")
+    return photos
 
 
-def _photo(path: Path, folder: Path, by_filename: bool) -> Photo:
-    name = as_text(path.relative_to(folder).as_posix())
-    label = _COPY_NUMBER.sub("", as_text(path.stem)) if by_filename else name.rpartition("/")[0]
-    return Photo(path, name, as_label(label) or None)
+def _photos(folder: Path, by_filename: bool) -> Iterator[Photo]:
+    found = [file.rpartition(".") for file in files.find_files(folder, files.SUFFIXES | videos.SUFFIXES)]
+    stills = {stem for stem, _, suffix in found if suffix.lower() in ("heic", "jpg", "jpeg")}
+    spelled = cache(as_label)
+    for stem, _, suffix in found:
+        path, name = folder / f"{stem}.{suffix}", as_text(f"{stem}.{suffix}")
+        place, _, leaf = as_text(stem).rpartition("/")
+        label = spelled(_COPY_NUMBER.sub("", leaf) if by_filename else place) or None
+        if f".{suffix.lower()}" not in videos.SUFFIXES:
+            yield Photo(path, name, label)
+        elif suffix.lower() != "mov" or stem not in stills:  # else it is the moving half of an iPhone's Live Photo
+            yield from (Photo(path, f"{name}{_MOMENT}{at:g}", label, at) for at in videos.moments_of(path))

@@ -1,0 +1,49 @@
+"""A video in a gallery, which counts as photos taken at even steps through it."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge_agent.cameras.capture import opened_video
+from edge_agent.cameras.frames import CameraError
+from edge_agent.errors import PictureError
+from edge_agent.pictures import Image
+from edge_agent.pictures.files import SIDE, reduction_for
+
+SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".3gp", ".mts", ".mpg", ".mpeg", ".wmv"})
+PHOTOS_A_SECOND, MOST_PHOTOS = 2, 24
+"""More would be near copies of these, and would crowd the label's other photos out."""
+
+
+def moments_of(video: Path) -> list[float]:
+    """The seconds at which to take photos. A video that cannot be read has one, and reading that says why."""
+    try:
+        with opened_video(video) as (capture, rate):
+            frames = _stated_frames(capture) or sum(iter(capture.grab, False))
+    except CameraError:
+        return [0.0]
+    count = int(np.clip(frames / rate * PHOTOS_A_SECOND, 1, MOST_PHOTOS))
+    return sorted({round(int((step + 0.5) * frames / count) / rate, 2) for step in range(count)})
+
+
+def read_moment(video: Path, moment: float, side: int | None = SIDE) -> Image:
+    """The frame at so many seconds, upright, and shrunk as a picture file would be."""
+    try:
+        with opened_video(video) as (capture, rate):
+            if _stated_frames(capture):
+                capture.set(cv2.CAP_PROP_POS_FRAMES, round(moment * rate))
+            else:
+                all(capture.grab() for _ in range(round(moment * rate)))
+            decoded, frame = capture.read()
+    except CameraError as error:
+        raise PictureError("not a video, or a damaged one") from error
+    if not decoded:
+        raise PictureError("the video is damaged or cut short")
+    scale = 1 / reduction_for(frame.shape[:2], side)
+    return np.asarray(cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def _stated_frames(capture: cv2.VideoCapture) -> int:
+    """0 for a video that does not state its length, as browsers record them. OpenCV cannot seek in those."""
+    return max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
