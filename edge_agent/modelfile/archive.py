@@ -1,12 +1,13 @@
 """Reading and writing the archive, with every part checked against the manifest."""
 
 import hashlib
+import os
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import IO, BinaryIO, TypeVar
 
 import msgspec
 
@@ -14,7 +15,11 @@ from edge_agent.errors import ModelError
 from edge_agent.modelfile.manifest import FORMAT, Manifest, Part
 
 MANIFEST = "manifest.json"
-MAX_MANIFEST_BYTES = 64 << 20
+MAX_FILE_BYTES, MAX_MANIFEST_BYTES = 8 << 30, 64 << 20
+_MOST_EXPANSION = 8
+"""falcn writes parts as they are, but a model that was unpacked and zipped again has them compressed."""
+_OVERBLOWN = "it is damaged: it would unpack to far more than a model of its size holds"
+_BLOCK_BYTES = 1 << 20
 
 T = TypeVar("T")
 
@@ -28,28 +33,61 @@ class ModelFile:
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
-        text = self._member(MANIFEST, MAX_MANIFEST_BYTES)
+        assert archive.fp
+        size = archive.fp.seek(0, os.SEEK_END)
+        if size > MAX_FILE_BYTES:
+            raise ModelError(f"it has {size / 2**30:.1f} GiB, and the limit is {MAX_FILE_BYTES >> 30}")
+        most = _MOST_EXPANSION * size
+        with self._member(MANIFEST, min(most, MAX_MANIFEST_BYTES)) as member:
+            text = member.read(min(most, MAX_MANIFEST_BYTES))
         version = msgspec.json.decode(text, type=_Versioned).format
         if version > FORMAT:
             raise ModelError(f"it has format {version}, and this release reads up to {FORMAT}: upgrade falcn")
         self.manifest = msgspec.json.decode(text, type=Manifest)
         self.id = hashlib.sha256(text).hexdigest()[:12]
+        if sum(part.size for part in self.manifest.parts.values()) > min(most, MAX_FILE_BYTES):
+            raise ModelError(_OVERBLOWN)
 
     def read(self, name: str) -> bytes:
         """The bytes of the part that the manifest lists under this name."""
-        part = self.manifest.parts[name]
-        data = self._member(_member_name(part), part.size)
-        if describe(data) != part:
-            raise ModelError(f"it is damaged: the part '{name}' has the wrong checksum")
-        return data
+        with self.stream(name) as take:
+            return take(self.manifest.parts[name].size)
 
     def table(self, name: str, kind: type[T]) -> T:
-        """A part that is stored as MessagePack."""
+        """A part that is stored as MessagePack. Fields of the type `memoryview` are not copied out of it."""
         return msgspec.msgpack.decode(self.read(name), type=kind)
 
-    def _member(self, name: str, limit: int) -> bytes:
-        with self._archive.open(name) as member:
-            return member.read(limit)
+    def check(self, name: str) -> None:
+        """Raise unless the part is whole. It stays on disk."""
+        with self.stream(name):
+            pass
+
+    @contextmanager
+    def stream(self, name: str) -> Iterator[Callable[[int], bytes]]:
+        """Gives a function that takes so many of a part's next bytes. The checksum is verified as the block ends."""
+        if name not in self.manifest.parts:
+            raise ModelError(f"it is damaged: it has no part '{name}'")
+        part, checksum = self.manifest.parts[name], hashlib.sha256()
+        with self._member(_member_name(part), part.size) as member:
+
+            def take(size: int) -> bytes:
+                if not 0 <= size <= part.size - member.tell() or len(data := member.read(size)) < size:
+                    raise ModelError(f"it is damaged: the part '{name}' is too short")
+                checksum.update(data)
+                return data
+
+            yield take
+            while left := part.size - member.tell():
+                take(min(left, _BLOCK_BYTES))
+        if checksum.hexdigest() != part.sha256:
+            raise ModelError(f"it is damaged: the part '{name}' has the wrong checksum")
+
+    def _member(self, name: str, limit: int) -> IO[bytes]:
+        info = self._archive.getinfo(name)
+        # zipfile unpacks the other methods without bound, however little is asked for.
+        if info.file_size > limit or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ModelError(_OVERBLOWN)
+        return self._archive.open(info)
 
 
 @contextmanager
@@ -60,9 +98,11 @@ def open_model(path: Path) -> Iterator[ModelFile]:
             yield ModelFile(archive)
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from error
+    except MemoryError as error:
+        raise ModelError(f"{path}: there is not enough memory to load it") from error
     except OSError as error:
         raise ModelError(f"{path}: {error.strerror}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ArithmeticError, ValueError, RuntimeError) as error:
         raise ModelError(f"{path}: not a falcn model, or a damaged one ({error})") from error
 
 

@@ -12,30 +12,40 @@ NO_LABEL = -1
 class Packed(msgspec.Struct, frozen=True):
     """Byte strings end to end. `offsets` holds where each starts, and the last end, as little-endian uint64."""
 
-    data: bytes
-    offsets: bytes
+    data: memoryview
+    offsets: memoryview
+
+    def __post_init__(self) -> None:
+        offsets = np.frombuffer(self.offsets, "<u8")
+        if not len(offsets) or offsets[-1] != len(self.data) or (offsets[:-1] > offsets[1:]).any():
+            raise ValueError("a table's offsets do not fit its data")
 
     @classmethod
     def of(cls, items: Sequence[bytes]) -> "Packed":
-        return cls(b"".join(items), np.cumsum([0, *map(len, items)], dtype="<u8").tobytes())
+        offsets = np.cumsum([0, *map(len, items)], dtype="<u8")
+        return cls(memoryview(b"".join(items)), memoryview(offsets.tobytes()))
 
     def __len__(self) -> int:
         return len(self.offsets) // 8 - 1
 
     def __getitem__(self, number: int) -> bytes:
         start, end = np.frombuffer(self.offsets, "<u8", 2, 8 * number).tolist()
-        return self.data[start:end]
+        return bytes(self.data[start:end])
 
 
 class PhotoTable(msgspec.Struct, frozen=True):
     """Each photo's path within the gallery as UTF-8, and its label's number as little-endian int32."""
 
     paths: Packed
-    labels: bytes
+    labels: memoryview
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.paths) == len(self.label_numbers()):
+            raise ValueError("its photos and their labels differ in number")
 
     @classmethod
     def of(cls, paths: Sequence[str], labels: NDArray[np.integer]) -> "PhotoTable":
-        return cls(Packed.of([path.encode() for path in paths]), labels.astype("<i4").tobytes())
+        return cls(Packed.of([path.encode() for path in paths]), memoryview(labels.astype("<i4").tobytes()))
 
     def label_numbers(self) -> NDArray[np.int32]:
         return np.frombuffer(self.labels, "<i4")
