@@ -17,8 +17,8 @@ from edge_agent.retrieval.keypoints import ByKeypoints
 from edge_agent.retrieval.regions import OnBackdrop, ask_about
 
 TOP = 5
-_LEAST_REGION_EVIDENCE = 0.4
-"""A scene offers scraps by the thousand, and some would pass the low threshold that a small gallery can have."""
+_LEAST_VIEW_EVIDENCE, _LEAST_REGION_EVIDENCE = 0.3, 0.4
+"""A camera offers frames by the thousand, and more scraps. Some would pass the low threshold of a small gallery."""
 
 
 class Recognizer:
@@ -30,6 +30,7 @@ class Recognizer:
         embedding = ByEmbedding(model, catalog, threads)
         keypoints = [ByKeypoints(model, catalog, manifest.keypoint_scale)] if manifest.keypoint_scale else []
         on_backdrop = [OnBackdrop(embedding, self.framing)] if self.labels and self.framing.backdrop else []
+        self._view_gain = min(1.0, manifest.scale.threshold / _LEAST_VIEW_EVIDENCE)
         self._region_gain = min(1.0, manifest.scale.threshold / _LEAST_REGION_EVIDENCE)
         self._for_regions: list[Retriever] = [embedding, *keypoints]
         self._for_frames: list[Retriever] = [embedding, *on_backdrop, *keypoints]
@@ -45,6 +46,10 @@ class Recognizer:
         if top < 1:
             raise ValueError(f"top must be 1 or more, not {top}")
         return ask(self._for_frames, Query(_checked(frame), top, threshold))
+
+    def recognize_view(self, frame: Image, threshold: float = THRESHOLD) -> Result:
+        """The answer for one frame of the many that a live camera gives."""
+        return ask(self._for_frames, Query(_checked(frame), TOP, threshold, self._view_gain))
 
     def recognize_region(self, frame: Image, region: Region, threshold: float = THRESHOLD) -> Result:
         """The answer for one part of a frame, with boxes in fractions of the whole."""

@@ -54,7 +54,7 @@ class Foreground:
         earlier, self._recognizer, self._frame = self._recognizer, recognizer, frame
         if recognizer.model_id != earlier.model_id:  # it may know something that has become background
             self._searches = deque([self._search(WHOLE_FRAME)])
-        whole = self._recognizer.recognize(frame, threshold=self._threshold)
+        whole = self._recognizer.recognize_view(frame, self._threshold)
         self._placed = [thing.box for thing in whole.objects if thing.box != WHOLE_FRAME]
         regions = self._background.compare(frame)
         self._idle_since[self._background.stirred] = time

@@ -8,6 +8,7 @@ example:
 
 import argparse
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 from edge_agent.console import printable
@@ -22,10 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     network("--preset", choices=PRESETS, default=DEFAULT_PRESET, help="speed against accuracy (default: %(default)s)")
     network(
         "--encoder",
+        dest="encoders",
         action="append",
         default=[],
         metavar="NAME[@SIZE]",
-        help="'classic', which needs no download, or a network's name; repeat to combine",
+        help="classic or tamura, which need no download; a network's name; timm/NAME; or FILE.onnx. Repeat to combine",
     )
     add("--vote", action="store_true", help="train a member for each encoder, and let the majority name the label")
     add("--weights", type=Path, metavar="FOLDER", help="take networks' .safetensors files from here, not from the hub")
@@ -46,6 +48,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="find flat things in clutter, at three times the time a frame (default: where trials show a gain)",
     )
     add("--seed", type=int, default=0, help="the same gallery and seed give the same model (default: %(default)s)")
+    method = parser.add_argument_group("other methods from the papers; the first choice is the default").add_argument
+    method("--head", choices=("rbf", "falcn"), default="rbf", help="what names labels: RBF units, or fuzzy rules")
+    method("--kernel", choices=("gaussian", "polyharmonic", "multiquadric"), default="gaussian", help="the RBF units")
+    method("--cuckoo", action="store_true", help="tune the RBF network's width and penalty by cuckoo search")
 
 
 def share(text: str) -> float:
@@ -59,18 +65,7 @@ def run(args: argparse.Namespace) -> None:
     from trainer.teaching.losses import lost_labels
     from trainer.training import Settings, train
 
-    settings = Settings(
-        preset=args.preset,
-        encoders=args.encoder,
-        vote=args.vote,
-        weights=args.weights,
-        labels=args.labels,
-        strangers=args.strangers,
-        false_match_rate=args.false_match_rate,
-        closed_set=args.closed_set,
-        keypoints=args.keypoints,
-        seed=args.seed,
-    )
+    settings = Settings(**{option.name: getattr(args, option.name) for option in fields(Settings)})
     if lost := lost_labels(args.output, args.gallery, args.labels):
         warning = f"{as_text(args.output)} will lose labels of which the gallery has no photos: {', '.join(lost)}"
         print(printable(f"{warning}. Ctrl-C now keeps it as it is."), file=sys.stderr)

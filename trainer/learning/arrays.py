@@ -10,6 +10,7 @@ from scipy import sparse
 Array: TypeAlias = NDArray[Any]
 
 _CELLS_AT_ONCE = 1 << 24
+_EXACTLY_AMONG = 20_000
 
 
 def unit(vectors: Array) -> Array:
@@ -47,3 +48,16 @@ def nearest(rows: Array, centers: Array, count: int) -> Array:
     """For each row, the numbers of the `count` nearest centres, nearest first."""
     found: Array = faiss.knn(rows.astype(np.float32), centers.astype(np.float32), min(count, len(centers)))[1]
     return found
+
+
+def neighbors_among(rows: Array, count: int) -> Array:
+    """Each row's `count` nearest, itself included. Among very many they are approximate, to stay far from quadratic."""
+    if len(rows) <= _EXACTLY_AMONG:
+        return nearest(rows, rows, count)
+    rows = np.ascontiguousarray(rows, np.float32)
+    cells = faiss.index_factory(rows.shape[1], f"IVF{round(len(rows) ** 0.5)},Flat")
+    cells.cp.max_points_per_centroid, cells.nprobe = 64, 12
+    cells.train(rows)
+    cells.add(rows)
+    found = cells.search(rows, count)[1]
+    return np.where(found < 0, np.arange(len(rows))[:, None], found)

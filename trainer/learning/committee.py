@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from edge_agent.retrieval.voting import tally
+from trainer.encoding.scaling import Scaling
 from trainer.learning.arrays import Array, chunks
 from trainer.learning.naming import Examples, Namer
 from trainer.learning.rbf import RBFNetwork
@@ -19,6 +20,7 @@ class Recipe:
     head: Any = field(default_factory=RBFNetwork)
     columns: Sequence[slice] = (slice(None),)
     seed: int = 0
+    scaling: Scaling | None = None
 
 
 class Committee:
@@ -27,7 +29,14 @@ class Committee:
     def __init__(self, gallery: Examples, strangers: Examples, recipe: Recipe) -> None:
         self._columns = recipe.columns
         self.members = [
-            Namer(gallery.seen_by(own), strangers.seen_by(own), recipe.head, recipe.seed) for own in recipe.columns
+            Namer(
+                gallery.seen_by(own),
+                strangers.seen_by(own),
+                recipe.head,
+                recipe.seed,
+                recipe.scaling and recipe.scaling[own],
+            )
+            for own in recipe.columns
         ]
         self.embeddings = self.members[0].embeddings
 

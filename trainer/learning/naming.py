@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from edge_agent.modelfile.tables import NO_LABEL
+from trainer.encoding.scaling import Scaling
 from trainer.learning.arrays import Array, chunks, nearest, renumber, unit
 from trainer.learning.projection import InvariantProjection
 
@@ -42,8 +43,10 @@ class Examples:
 class Namer:
     """Embeds features and, if the gallery has labels, scores them. Strangers teach it where nothing is to be named."""
 
-    def __init__(self, gallery: Examples, strangers: Examples, head: Any, seed: int = 0) -> None:
-        self.projection = _fit_projection(gallery, strangers, seed)
+    def __init__(
+        self, gallery: Examples, strangers: Examples, head: Any, seed: int = 0, scaling: Scaling | None = None
+    ) -> None:
+        self.projection = _fit_projection(gallery, strangers, seed, scaling)
         self.embeddings = self.embed(gallery.features)
         self.head: Any = None
         labeled = gallery.labels != NO_LABEL
@@ -66,7 +69,7 @@ class Namer:
         return np.asarray(self.head.evidence(embedded.reshape(-1, embedded.shape[-1])))
 
 
-def _fit_projection(gallery: Examples, strangers: Examples, seed: int) -> InvariantProjection:
+def _fit_projection(gallery: Examples, strangers: Examples, seed: int, scaling: Scaling | None) -> InvariantProjection:
     most = _PROJECTION_ROWS // gallery.features.shape[1]
     if len(gallery) > most:
         gallery = gallery[np.sort(np.random.default_rng(seed).permutation(len(gallery))[:most])]
@@ -77,7 +80,11 @@ def _fit_projection(gallery: Examples, strangers: Examples, seed: int) -> Invari
     weights[labels[: len(gallery)]] = np.where(gallery.labels == NO_LABEL, _UNLABELED_WEIGHT, 1.0)
     weights[labels[len(gallery) :]] = _STRANGERS_WEIGHT / len(strangers)
     rows, photos = _rows(gallery.features, strangers.features)
-    return InvariantProjection(random_state=seed).fit(rows, labels, photos, weights, _kin(gallery, len(labels)))
+    projection = InvariantProjection(random_state=seed)
+    projection.fit(scaling(rows) if scaling else rows, labels, photos, weights, _kin(gallery, len(labels)))
+    if scaling:  # folded in, so that the device and enrolling take features as they come
+        projection.mean_, projection.components_ = scaling.fold(projection.mean_, projection.components_)
+    return projection
 
 
 def _kin(gallery: Examples, photos: int) -> Array | None:

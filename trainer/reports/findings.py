@@ -13,7 +13,7 @@ FEW_PHOTOS = 3
 FEW_LABELS = 3
 """Up to this many say too little about look-alike strangers to set the threshold."""
 NO_GUESS = -1
-_MOST_LISTED = 100
+MOST_LISTED = 100
 _CONFUSED_SHARE = 0.1
 _CONFIDENT = 0.5
 """A mislabelled photo drives the threshold up, and must not hide behind it."""
@@ -79,6 +79,8 @@ class Report(Struct, frozen=True, kw_only=True):
     suspects: list[Suspect] = []
     few_photos: list[str] = []
     duplicates: list[list[str]] = []
+    contradictions: list[list[str]] = []
+    """Duplicates whose labels differ."""
     skipped: list[Skipped] = []
     unlabeled: int = 0
     false_match_rate: float | None = None
@@ -120,7 +122,7 @@ class Trials(NamedTuple):
             for (truth, guess), count in Counter(pairs).items()
             if guess not in (truth, NO_GUESS) and count >= max(_CONFUSED_SHARE * asked[truth], 0.75) * views
         ]
-        return sorted(found, key=lambda confusion: -confusion.share)[:_MOST_LISTED]
+        return sorted(found, key=lambda confusion: -confusion.share)[:MOST_LISTED]
 
     def suspects(self, labels: Sequence[str]) -> list[Suspect]:
         """Photos that get a wrong label with confidence, and the same one in most of their other views."""
@@ -131,12 +133,12 @@ class Trials(NamedTuple):
             Suspect(self.images[i], labels[self.truth[i]], labels[self.guesses[i, 0]])
             for i in np.flatnonzero(sure).tolist()
         ]
-        return sorted(found, key=lambda suspect: suspect.image)[:_MOST_LISTED]
+        return sorted(found, key=lambda suspect: suspect.image)[:MOST_LISTED]
 
 
 def duplicates(images: Sequence[str], copies: Array) -> list[list[str]]:
     """The groups of `copies` that have more than one photo."""
-    return [[images[photo] for photo in group] for group in members(copies) if len(group) > 1][:_MOST_LISTED]
+    return [[images[photo] for photo in group] for group in members(copies) if len(group) > 1][:MOST_LISTED]
 
 
 def share(hits: Array) -> float | None:

@@ -99,6 +99,7 @@ def _findings(report: Report) -> Iterator[str]:
         "Confused": [f"{c.label} taken for {c.taken_for} ({percent(c.share)})" for c in report.confusions],
         f"Fewer than {FEW_PHOTOS} different photos": report.few_photos,
         "Duplicates": [" = ".join(group[:3]) for group in report.duplicates],
+        "The same photo is under two labels; keep it under one": [" = ".join(g[:3]) for g in report.contradictions],
         "Perhaps mislabelled": [f"{suspect.image} looks like {suspect.looks_like}" for suspect in report.suspects],
     }
     yield from (f"{title}: {first_of(items)}." for title, items in findings.items() if items)

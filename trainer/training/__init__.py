@@ -27,10 +27,10 @@ def train(
 ) -> Report:
     """Train on a folder of photos and write the model. An earlier model at `output` stays until the new one works."""
     settings = settings or Settings()
-    if settings.preset not in PRESETS:
-        raise FalcnError(f"no preset is named '{settings.preset}': choose from {', '.join(PRESETS)}")
     check_target(Path(output))
     listing = read_gallery(Path(gallery), settings.labels)
+    if settings.vote and not any(photo.label for photo in listing.photos):
+        raise FalcnError("a vote is about labels, and this gallery has none: leave out --vote")
     encoders = load_encoders(settings.encoders or PRESETS[settings.preset], settings.weights)
     material = gather(Path(gallery), listing, encoders, settings, progress)
     model = fit_model(material, encoders, settings, progress)

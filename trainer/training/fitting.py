@@ -7,23 +7,24 @@ import msgspec
 import numpy as np
 
 from edge_agent.encoders import Encoder, Features
-from edge_agent.errors import FalcnError
 from edge_agent.index import IndexTable
 from edge_agent.modelfile.manifest import Scale
 from edge_agent.modelfile.tables import NO_LABEL
 from edge_agent.pictures import Image
+from trainer.encoding.scaling import fit_scaling
 from trainer.encoding.views import CLEAN_VIEWS
-from trainer.learning.arrays import Array, group_means, members, nearest, unit
+from trainer.gallery.folder import Photo
+from trainer.learning.arrays import Array, group_means, members, nearest, neighbors_among, unit
 from trainer.learning.calibration import cosine_scale, label_scale
 from trainer.learning.committee import Committee, Recipe
 from trainer.learning.falcn import FALCN
+from trainer.learning.heads import choose_head
 from trainer.learning.indexing import build_index
 from trainer.learning.lookalikes import find_lookalikes
-from trainer.learning.rbf import RBFNetwork
 from trainer.learning.smoothing import NEIGHBORS, smooth
 from trainer.learning.validation import Validation, cross_validate
 from trainer.progress import Progress, track
-from trainer.reports.findings import FEW_PHOTOS, Report, Tradeoff, Trials, duplicates
+from trainer.reports.findings import FEW_PHOTOS, MOST_LISTED, Report, Tradeoff, Trials, duplicates
 from trainer.training.matching import FittedKeypoints, Matching, unproven
 from trainer.training.material import Material
 from trainer.training.settings import Settings
@@ -47,18 +48,15 @@ class FittedModel:
 
 def fit_model(material: Material, encoders: Sequence[Encoder], settings: Settings, progress: Progress) -> FittedModel:
     gallery, seed = material.gallery, settings.seed
+    strangers, recipe = material.strangers, _recipe(material, encoders, settings, progress)
     progress("Learning", 0, 2)
-    if settings.vote and not material.labels:
-        raise FalcnError("a vote is about labels, and this gallery has none: leave out --vote")
-    columns = Features(encoders).spans if settings.vote else [slice(None)]
-    strangers, recipe = material.strangers, Recipe(RBFNetwork(random_state=seed), columns, seed)
     committee = Committee(gallery, strangers, recipe)
     if (taught := _taught(material, committee)).any():
         strangers = strangers[~taught]
         committee = Committee(gallery, strangers, recipe)
     progress("Learning", 1, 2)
     photos = unit(committee.embeddings.mean(axis=1))
-    neighbors = nearest(photos, photos, NEIGHBORS)
+    neighbors = neighbors_among(photos, NEIGHBORS)
     stored = smooth(photos, gallery.labels, neighbors)
     clusters, index = build_index(stored, committee.embeddings, seed)
     lookalikes = find_lookalikes(gallery.features, gallery.labels, neighbors)
@@ -70,6 +68,7 @@ def fit_model(material: Material, encoders: Sequence[Encoder], settings: Setting
         unlabeled=int((gallery.labels == NO_LABEL).sum()),
         few_photos=_with_few_photos(material, lookalikes.shots),
         duplicates=duplicates([photo.name for photo in material.photos], lookalikes.copies),
+        contradictions=_contradictions(material.photos, lookalikes.copies),
         skipped=material.skipped,
         false_match_rate=settings.false_match_rate,
         closed_set=settings.closed_set,
@@ -99,6 +98,15 @@ def fit_model(material: Material, encoders: Sequence[Encoder], settings: Setting
     return FittedModel(committee, stored, clusters, index, scale_at(rate), keypoints, report)
 
 
+def _recipe(material: Material, encoders: Sequence[Encoder], settings: Settings, progress: Progress) -> Recipe:
+    columns = Features(encoders).spans if settings.vote else [slice(None)]
+    examples = (material.gallery.seen_by(columns[0]), material.strangers.seen_by(columns[0]))
+    head = choose_head(*examples, settings.head, settings.kernel, settings.cuckoo, settings.seed, progress)
+    # A preset's networks are chosen to go together as they are.
+    scaling = fit_scaling(material.gallery.features, encoders) if settings.encoders else None
+    return Recipe(head, columns, settings.seed, scaling)
+
+
 def _naming(encoders: Sequence[Encoder], committee: Committee, scale: Scale) -> Callable[[Image], int]:
     """What the network alone would answer for a picture."""
     features = Features(encoders)
@@ -126,6 +134,15 @@ def _nearest_cosines(embeddings: Array, stored: Array) -> Array:
 def _with_few_photos(material: Material, shots: Array) -> list[str]:
     by_label = zip(material.labels, members(material.gallery.labels + 1)[1:], strict=True)
     return [label.name for label, photos in by_label if len(set(shots[photos])) < FEW_PHOTOS]
+
+
+def _contradictions(photos: Sequence[Photo], copies: Array) -> list[list[str]]:
+    groups = ([photos[number] for number in group] for group in members(copies) if len(group) > 1)
+    return [
+        [f"{photo.name} ({photo.label})" for photo in group if photo.label]
+        for group in groups
+        if len({photo.label for photo in group} - {None}) > 1
+    ][:MOST_LISTED]
 
 
 def _with_figures(

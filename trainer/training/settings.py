@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge_agent.errors import FalcnError
-from trainer.encoding.presets import DEFAULT_PRESET
+from trainer.encoding.presets import DEFAULT_PRESET, PRESETS
+from trainer.learning.heads import check_head
 
 KEYPOINT_CHOICES = ("auto", "always", "never")
 
@@ -23,14 +24,20 @@ class Settings:
     false_match_rate: float = 0.05
     closed_set: bool = False
     keypoints: str = "auto"
+    head: str = "rbf"
+    kernel: str = "gaussian"
+    cuckoo: bool = False
     seed: int = 0
 
     def __post_init__(self) -> None:
+        if self.preset not in PRESETS:
+            raise FalcnError(f"no preset is named '{self.preset}': choose from {', '.join(PRESETS)}")
         if not 0 < self.false_match_rate <= 0.5:
             raise FalcnError(f"the false-match rate must be above 0 and at most 50%, not {self.false_match_rate:.0%}")
         if self.keypoints not in KEYPOINT_CHOICES:
             raise FalcnError(f"keypoints must be one of {', '.join(KEYPOINT_CHOICES)}, not '{self.keypoints}'")
         if self.vote and len(set(self.encoders)) < 2:
             raise FalcnError("a vote needs two or more different encoders, and is best with three")
+        check_head(self.head, self.kernel, self.cuckoo)
         if self.seed < 0:
             raise FalcnError(f"the seed must be 0 or more, not {self.seed}")

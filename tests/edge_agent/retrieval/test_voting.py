@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from edge_agent.retrieval.voting import tally
+
+
+def count(*ballots):
+    return tally(np.array(ballots, np.float32), len(ballots))
+
+
+def test_the_majority_beats_one_confident_member():
+    evidence = count([0.0, 1.0], [0.3, 0.2], [0.3, 0.2])
+    assert evidence.argmax() == 0
+    assert evidence[0] == pytest.approx(0.2)  # the doubter counts against the threshold
+
+
+def test_a_tie_goes_to_the_higher_score():
+    assert count([0.5, 0.1, 0.0], [0.1, 0.9, 0.0], [0.0, 0.0, 0.6]).argmax() == 1
+
+
+def test_a_label_that_nobody_chose_cannot_win():
+    assert count([0.6, 0.0, 0.5], [0.0, 0.7, 0.5]).argmax() == 1
+
+
+@pytest.mark.parametrize(("choices", "asked"), [([0, 0, 1], 2), ([0, 1, 0], 3), ([0, 0], 2), ([1, 1, 1, 0, 0], 3)])
+def test_members_are_skipped_once_the_vote_is_decided(choices, asked):
+    ballots = iter(np.eye(2, dtype=np.float32)[choices])
+    tally(ballots, len(choices))
+    assert len(choices) - len(list(ballots)) == asked
