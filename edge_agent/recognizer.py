@@ -15,6 +15,7 @@ from edge_agent.retrieval.catalog import Catalog
 from edge_agent.retrieval.embedding import ByEmbedding
 from edge_agent.retrieval.keypoints import ByKeypoints
 from edge_agent.retrieval.regions import OnBackdrop, ask_about
+from edge_agent.runtime import Vectors
 
 TOP = 5
 _LEAST_VIEW_EVIDENCE, _LEAST_REGION_EVIDENCE = 0.3, 0.4
@@ -27,7 +28,7 @@ class Recognizer:
     def __init__(self, model: ModelFile, threads: int = 1) -> None:
         manifest, catalog = model.manifest, Catalog(model)
         self.model_id, self.labels, self.framing = model.id, catalog.labels, manifest.framing
-        embedding = ByEmbedding(model, catalog, threads)
+        self._embedding = embedding = ByEmbedding(model, catalog, threads)
         keypoints = [ByKeypoints(model, catalog, manifest.keypoint_scale)] if manifest.keypoint_scale else []
         on_backdrop = [OnBackdrop(embedding, self.framing)] if self.labels and self.framing.backdrop else []
         self._view_gain = min(1.0, manifest.scale.threshold / _LEAST_VIEW_EVIDENCE)
@@ -46,6 +47,10 @@ class Recognizer:
         if top < 1:
             raise ValueError(f"top must be 1 or more, not {top}")
         return ask(self._for_frames, Query(_checked(frame), top, threshold))
+
+    def embed(self, frame: Image) -> Vectors:
+        """The frame as a unit vector, in the space of the gallery's photos."""
+        return self._embedding.embed(_checked(frame))
 
     def recognize_view(self, frame: Image, threshold: float = THRESHOLD) -> Result:
         """The answer for one frame of the many that a live camera gives."""

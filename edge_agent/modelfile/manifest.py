@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 FORMAT = 1
+MOST_ENCODERS = 16
 
 Checksum = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 Level = Annotated[int, Meta(ge=0, le=255)]
@@ -58,7 +59,7 @@ class Manifest(Struct, frozen=True):
     """The file's `manifest.json`."""
 
     format: int
-    encoders: Annotated[list[EncoderEntry], Meta(min_length=1)]
+    encoders: Annotated[list[EncoderEntry], Meta(min_length=1, max_length=MOST_ENCODERS)]
     labels: list[Label]
     scale: Scale
     """For the RBF network's output or, in a model without labels, for the nearest photo's cosine."""

@@ -10,6 +10,8 @@ class Catalog:
         photos = model.table("photos", PhotoTable)
         self.labels = tuple(label.name for label in model.manifest.labels)
         self.label_numbers = photos.label_numbers()
+        if not NO_LABEL <= self.label_numbers.min() <= self.label_numbers.max() < len(self.labels):
+            raise ValueError("a photo has a label that the model lacks")
         self._paths = photos.paths
         self._details = {label.name: label.details for label in model.manifest.labels if label.details}
 
@@ -18,7 +20,9 @@ class Catalog:
         return None if number == NO_LABEL else self.labels[number]
 
     def neighbor(self, photo: int, similarity: float) -> Neighbor:
-        return Neighbor(self._paths[photo].decode(), self.label_of(photo), round(min(max(similarity, 0.0), 1.0), 4))
+        return Neighbor(
+            self._paths[photo].decode(errors="replace"), self.label_of(photo), round(min(max(similarity, 0.0), 1.0), 4)
+        )
 
     def thing(self, label: str | None, score: float, box: Box) -> Thing:
         return Thing(label, score, box, dict(self._details.get(label, ())) if label else {})

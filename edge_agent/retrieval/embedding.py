@@ -8,6 +8,7 @@ from edge_agent.encoders import Encoder, Features
 from edge_agent.index import Index, IndexTable
 from edge_agent.modelfile.archive import ModelFile
 from edge_agent.modelfile.tables import NO_LABEL
+from edge_agent.pictures import Image
 from edge_agent.results import WHOLE_FRAME, Candidate, Result
 from edge_agent.retrieval import Query
 from edge_agent.retrieval.catalog import Catalog
@@ -32,9 +33,12 @@ class ByEmbedding:
         ]
         self._index = Index(model.table("index", IndexTable))
 
+    def embed(self, picture: Image) -> Vectors:
+        return np.asarray(self._routing(features=next(self._each_member(picture))[None])[0][0])
+
     def retrieve(self, query: Query, so_far: Result) -> Result:
         catalog, top = self._catalog, query.top
-        features = self._features.each(query.picture) if self._voters else iter([self._features(query.picture)])
+        features = self._each_member(query.picture)
         embedding, memberships = self._routing(features=next(features)[None])
         photos, cosines = self._index.search(embedding[0], memberships[0], max(top, SHORTLIST))
         neighbors = list(map(catalog.neighbor, photos[:top].tolist(), cosines.tolist()))
@@ -48,6 +52,9 @@ class ByEmbedding:
             return Result(None, score, cluster, candidates, neighbors, [])
         thing = catalog.thing(label, score, WHOLE_FRAME)
         return Result(label, score, cluster, candidates, neighbors, [thing], thing.details)
+
+    def _each_member(self, picture: Image) -> Iterator[Vectors]:
+        return self._features.each(picture) if self._voters else iter([self._features(picture)])
 
     def _candidates(
         self, embedding: Vectors, others: Iterator[Vectors], nearby: list[int], query: Query

@@ -30,6 +30,8 @@ def read_contents(path: Path) -> Contents:
         manifest, index = model.manifest, model.table("index", IndexTable)
         label_of = model.table("photos", PhotoTable).label_numbers()
         counts = np.bincount(label_of + 1, minlength=len(manifest.labels) + 1)[1:].tolist()
+        for name in manifest.parts:
+            model.check(name)
         return Contents(
             id=model.id,
             format=manifest.format,
@@ -38,6 +40,6 @@ def read_contents(path: Path) -> Contents:
             clusters=index.clusters,
             probes=index.probes,
             labels={label.name: count for label, count in zip(manifest.labels, counts, strict=True)},
-            parts={name: len(model.read(name)) for name in manifest.parts},
+            parts={name: part.size for name, part in manifest.parts.items()},
             report=model.table("report", Report),
         )

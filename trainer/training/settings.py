@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge_agent.errors import FalcnError
+from edge_agent.modelfile.manifest import MOST_ENCODERS
 from trainer.encoding.presets import DEFAULT_PRESET, PRESETS
 from trainer.learning.heads import check_head
 
@@ -36,6 +37,8 @@ class Settings:
             raise FalcnError(f"the false-match rate must be above 0 and at most 50%, not {self.false_match_rate:.0%}")
         if self.keypoints not in KEYPOINT_CHOICES:
             raise FalcnError(f"keypoints must be one of {', '.join(KEYPOINT_CHOICES)}, not '{self.keypoints}'")
+        if len(set(self.encoders)) > MOST_ENCODERS:
+            raise FalcnError(f"a model can have at most {MOST_ENCODERS} encoders")
         if self.vote and len(set(self.encoders)) < 2:
             raise FalcnError("a vote needs two or more different encoders, and is best with three")
         check_head(self.head, self.kernel, self.cuckoo)
