@@ -82,3 +82,25 @@ def _integer_product(rows: str, matrix: str, out: str, weights: dict[str, Array]
         make_node("Mul", [f"{out}.step", f"{out}.scale"], [f"{out}.factor"]),
         make_node("Mul", [f"{out}.floats", f"{out}.factor"], [out]),
     ]
+
+
+def without_speed_ups(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Undo, in place, what other runtimes lack or gain nothing from. The matrices stay int8."""
+    graph = model.graph
+    sources = {name: node for node in graph.node for name in node.output}
+    spared = set()
+    for node in graph.node:
+        out = node.output[0]
+        if (gate := sources.get(f"{out}.gate")) and gate.op_type == "Resize":
+            node.input[1] = gate.input[0]
+            spared |= {f"{out}.gate", f"{out}.scales"}
+        elif (product := sources.get(f"{out}.sums")) and product.op_type == "MatMulInteger":
+            rows, codes = sources[f"{out}.bytes"].input[0], product.input[1]
+            sources[f"{out}.floats"].CopyFrom(make_node("Cast", [codes], [f"{out}.codes"], to=TensorProto.FLOAT))
+            sources[f"{out}.factor"].CopyFrom(make_node("Mul", [f"{out}.codes", f"{out}.scale"], [f"{out}.matrix"]))
+            node.CopyFrom(make_node("MatMul", [rows, f"{out}.matrix"], [out]))
+            spared |= {f"{out}.bytes", f"{out}.sums", f"{out}.zero"}
+    nodes = [node for node in graph.node if node.output[0] not in spared]
+    tensors = [tensor for tensor in graph.initializer if tensor.name not in spared]
+    graph.CopyFrom(onnx.helper.make_graph(nodes, graph.name, graph.input, graph.output, tensors))
+    return model

@@ -1,0 +1,1 @@
+"""From ONNX to TFLite, for the operators that our graphs use. It needs LiteRT, and no TensorFlow."""

@@ -1,0 +1,49 @@
+"""An ONNX node as its lowering sees it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edge_agent.errors import FalcnError
+from trainer.graphs.tflite.values import Constant, Value
+from trainer.graphs.tflite.writing import Shape
+from trainer.learning.arrays import Array
+
+LEFT_OUT = Constant(np.empty(0))
+"""An optional input that the node does not have."""
+
+
+@dataclass(frozen=True)
+class Node:
+    kind: str
+    inputs: list[Value]
+    sources: list["Node | None"]
+    """The node behind each input that is computed."""
+    attributes: dict[str, Any]
+    shapes: list[Shape]
+    """Of its outputs."""
+    dtype: np.dtype[Any]
+
+    @property
+    def shape(self) -> Shape:
+        return self.shapes[0]
+
+    def setting(self, name: str, position: int = 0, default: Any = None) -> Any:
+        """An attribute or, as newer opsets have many of them, the constant input at `position`."""
+        if 0 < position < len(self.inputs) and self.inputs[position] is not LEFT_OUT:
+            return self.array(position).tolist()
+        return self.attributes.get(name, default)
+
+    def array(self, position: int) -> Array:
+        value = self.inputs[position]
+        self.require(isinstance(value, Constant), "settings that are computed")
+        assert isinstance(value, Constant)
+        return value.values
+
+    def axis(self, default: int = 0) -> int:
+        return int(self.setting("axis", 0, default) % len(self.inputs[0].shape))
+
+    def require(self, condition: object, otherwise: str) -> None:
+        if not condition:
+            raise FalcnError(f"the operator {self.kind} with {otherwise} cannot be written as TFLite")
