@@ -1,6 +1,7 @@
 """Facts about the machine that the agent runs on."""
 
 import hashlib
+import mmap
 import os
 import socket
 from pathlib import Path
@@ -30,6 +31,12 @@ def temperature(root: Path = Path("/")) -> float | None:
     zones = (zone for zone in root.glob("sys/class/thermal/thermal_zone*") if "PMIC" not in _read(zone / "type"))
     readings = [_read(zone / "temp") for zone in zones]  # Jetson's PMIC always claims 100 degrees
     return max((round(int(reading) / 1000, 1) for reading in readings if reading.isdecimal()), default=None)
+
+
+def resident_mib() -> float | None:
+    """This process's memory, where the system tells."""
+    pages = _read(Path("/proc/self/statm")).split()
+    return round(int(pages[1]) * mmap.PAGESIZE / 2**20, 1) if pages else None
 
 
 def _network_address(root: Path) -> str:

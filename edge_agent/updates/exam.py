@@ -56,7 +56,7 @@ def with_exam(manifest: Manifest, parts: Mapping[str, bytes]) -> dict[str, bytes
 def take_exam(model: ModelFile) -> None:
     """Raise unless every part is whole and the answers are right. Processors round differently, so a few may drift."""
     for name in model.manifest.parts:
-        model.read(name)
+        model.check(name)
     recognizer, questions = Recognizer(model), model.table(PART, list[Question])
     wrong = sum(not _is_answered(question, recognizer) for question in questions)
     if 4 * wrong > len(questions):

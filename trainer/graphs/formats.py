@@ -44,6 +44,7 @@ def as_onnx(parts: Mapping[str, bytes], name: str) -> bytes:
 
 
 def as_tflite(parts: Mapping[str, bytes], name: str) -> bytes:
+    check_format(TFLITE)
     from trainer.graphs.tflite.lowering import to_tflite  # here, because LiteRT may be missing
 
     return parts.get(name + SUFFIX) or to_tflite(parts[name])

@@ -13,8 +13,10 @@ from edge_agent.keypoints.index import KeypointTable
 from edge_agent.modelfile.archive import open_model, write_model
 from edge_agent.modelfile.tables import NO_LABEL, Packed, PhotoTable
 from edge_agent.retrieval import keypoints
+from edge_agent.runtime.choice import SUFFIX
 from edge_agent.storage import replacing
 from edge_agent.updates.exam import with_exam
+from trainer.graphs.formats import as_tflite
 from trainer.graphs.head import dequantize, read_head, write_head
 from trainer.learning.arrays import Array
 from trainer.reports.findings import Report
@@ -29,6 +31,8 @@ class EditableModel:
             self._id, self._manifest = model.id, model.manifest
             if not model.manifest.labels:
                 raise FalcnError(f"{path} is for image search, and has no labels to change: train it with some")
+            if model.manifest.vote:
+                raise FalcnError(f"{path} is a voting model, whose labels change only by training again")
             self.parts = {name: model.read(name) for name in model.manifest.parts}
             photos, thumbnails = model.table("photos", PhotoTable), model.table("thumbnails", Packed)
             self.index, self.head = model.table("index", IndexTable), read_head(self.parts["head"])
@@ -45,7 +49,8 @@ class EditableModel:
 
     @property
     def encoders(self) -> list[Encoder]:
-        return [Encoder(e.name, e.size, self.parts[e.part] if e.part else None) for e in self._manifest.encoders]
+        graphs = {name.removesuffix(SUFFIX): part for name, part in self.parts.items()} | self.parts  # ONNX first
+        return [Encoder(e.name, e.size, graphs[e.part] if e.part else None) for e in self._manifest.encoders]
 
     @property
     def taught(self) -> dict[str, str]:
@@ -88,6 +93,8 @@ class EditableModel:
         }
         parts = self.parts | {name: msgspec.msgpack.encode(table) for name, table in tables.items()}
         parts["head"] = write_head(dequantize(parts["head"]), self.head)
+        if parts.pop(f"head{SUFFIX}", None):
+            parts[f"head{SUFFIX}"] = as_tflite(parts, "head")
         scale = replace(self._manifest.scale, threshold=self.threshold)
         manifest = replace(self._manifest, labels=self.labels, scale=scale)
         if not self.keypoints:

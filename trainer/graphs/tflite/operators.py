@@ -24,11 +24,9 @@ def _chain(name: str, net: Network, node: Node) -> Value:
 
 
 def _multiply(net: Network, node: Node) -> Value:
-    for position in (0, 1):
-        gate = node.sources[position]
-        if gate and gate.kind == "HardSigmoid" and gate.inputs[0] is node.inputs[1 - position]:
-            if np.allclose(_ramp(gate), (1 / 6, 0.5)):
-                return net.each("HARD_SWISH", gate.inputs[0])
+    for value, gate in zip(node.inputs, reversed(node.sources), strict=True):
+        if gate and gate.kind == "HardSigmoid" and gate.inputs[0] is value and np.allclose(_ramp(gate), (1 / 6, 0.5)):
+            return net.each("HARD_SWISH", value)
     return net.each("MUL", *node.inputs)
 
 
@@ -126,7 +124,8 @@ def _reshape(net: Network, node: Node) -> Value:
 
 
 def _transpose(net: Network, node: Node) -> Value:
-    assert isinstance(value := node.inputs[0], Computed)
+    [value] = node.inputs
+    assert isinstance(value, Computed)
     return transpose(value, node.setting("perm") or range(len(node.shape))[::-1])
 
 

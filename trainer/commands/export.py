@@ -1,0 +1,31 @@
+"""Write a model as one ONNX or TFLite graph, for use in other programs.
+
+The graph goes from a picture to a label's number, or -1 for unknown. docs/export.md says how to feed it.
+
+example:
+  falcn export shop.falcn --format tflite -o exported
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from edge_agent.console import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL.falcn")
+    add("--format", choices=("onnx", "tflite"), default="onnx", help="(default: %(default)s)")
+    add("-o", "--output", type=Path, required=True, metavar="FOLDER", help="gets the graph, model.json and labels.txt")
+
+
+def run(args: argparse.Namespace) -> None:
+    from trainer.exporting import export
+    from trainer.gallery.folder import as_text
+
+    (graph, *others), remarks = export(args.model, args.format, args.output)
+    for remark in remarks:
+        print(printable(remark), file=sys.stderr)
+    beside = " and ".join(file.name for file in others)
+    print(printable(f"Wrote {as_text(graph)} ({graph.stat().st_size / 1e6:.1f} MB), with {beside}."))

@@ -1,0 +1,68 @@
+"""A model as one ONNX or TFLite graph for other programs, with the files that explain it.
+
+>>> export(Path("shop.falcn"), "tflite", Path("exported"))
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from edge_agent.errors import FalcnError
+from edge_agent.modelfile.archive import open_model
+from edge_agent.modelfile.manifest import Label
+from edge_agent.runtime.choice import ONNX
+from edge_agent.storage import replacing
+from trainer.exporting.fusing import Input, Pieces, fused_onnx, fused_tflite
+from trainer.graphs.formats import check_format
+
+FORMAT = 1
+
+
+class Description(msgspec.Struct, frozen=True):
+    """The export's `model.json`."""
+
+    format: int
+    model: str
+    inputs: list[Input]
+    labels: list[Label]
+
+
+class Exported(NamedTuple):
+    """The files written, and what a user should know about them."""
+
+    files: list[Path]
+    remarks: list[str]
+
+
+def export(path: Path, wanted: str, folder: Path) -> Exported:
+    """Write `model.onnx` or `model.tflite`, `model.json` and `labels.txt` into the folder."""
+    check_format(wanted)
+    if folder.exists() and not folder.is_dir():
+        raise FalcnError(f"{folder} is a file: name a folder for the export")
+    with open_model(path) as model:
+        pieces, manifest = Pieces(model), model.manifest
+    description = Description(FORMAT, model.id, list(dict.fromkeys(pieces.inputs)), manifest.labels)
+    contents = {
+        folder / f"model.{wanted}": fused_onnx(pieces) if wanted == ONNX else fused_tflite(pieces),
+        folder / "model.json": msgspec.json.format(msgspec.json.encode(description)) + b"\n",
+        folder / "labels.txt": "".join(f"{' '.join(label.name.splitlines())}\n" for label in manifest.labels).encode(),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for file, content in contents.items():
+        with replacing(file) as draft:
+            draft.write_bytes(content)
+    remarks = [
+        f"'{entry.name}' is code, not a network, so the graph takes its features as the input '{given.name}'."
+        for entry, given in zip(manifest.encoders, pieces.inputs, strict=True)
+        if not entry.part
+    ]
+    if manifest.keypoint_scale:
+        remarks.append("Keypoint matching stays behind: the graph names only things that fill the picture.")
+    if manifest.labels and manifest.framing.backdrop:
+        remarks.append(
+            "The agent cuts things out of a scene to match the gallery's backdrop; the graph does not."
+        )
+    if not manifest.labels:
+        remarks.append("The model has no labels, so the graph ends at the embedding and its cluster.")
+    return Exported(list(contents), remarks)
