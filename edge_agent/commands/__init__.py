@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from edge_agent.console import run_program
 
-COMMANDS: tuple[str, ...] = ("run", "init", "doctor", "snapshot")
+COMMANDS: tuple[str, ...] = ("run", "init", "doctor", "snapshot", "bench")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -47,6 +47,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="auto|always|never",
         help="find flat things in clutter, at three times the time a frame (default: where trials show a gain)",
     )
+    add(
+        "--runtime",
+        choices=("onnx", "tflite", "both"),
+        default="onnx",
+        help="write the graphs for onnxruntime, for LiteRT, or for both (default: %(default)s)",
+    )
     add("--seed", type=int, default=0, help="the same gallery and seed give the same model (default: %(default)s)")
     method = parser.add_argument_group("other methods from the papers; the first choice is the default").add_argument
     method("--head", choices=("rbf", "falcn"), default="rbf", help="what names labels: RBF units, or fuzzy rules")

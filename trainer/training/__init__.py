@@ -34,5 +34,5 @@ def train(
     encoders = load_encoders(settings.encoders or PRESETS[settings.preset], settings.weights)
     material = gather(Path(gallery), listing, encoders, settings, progress)
     model = fit_model(material, encoders, settings, progress)
-    save_model(Path(output), encoders, material, model, progress)
+    save_model(Path(output), encoders, material, model, settings.runtime, progress)
     return model.report

@@ -15,6 +15,7 @@ from edge_agent.recognizer import Recognizer
 from edge_agent.retrieval import keypoints
 from edge_agent.storage import replacing
 from edge_agent.updates.exam import with_exam
+from trainer.graphs.formats import in_formats
 from trainer.graphs.parts import head_graph, projection_graph, routing_graph
 from trainer.progress import Progress, track
 from trainer.training.fitting import FittedModel
@@ -36,7 +37,7 @@ def check_target(path: Path) -> None:
 
 
 def save_model(
-    path: Path, encoders: Sequence[Encoder], material: Material, model: FittedModel, progress: Progress
+    path: Path, encoders: Sequence[Encoder], material: Material, model: FittedModel, runtime: str, progress: Progress
 ) -> None:
     entries = [EncoderEntry(e.name, e.size, f"encoder-{i}" if e.graph else None) for i, e in enumerate(encoders)]
     parts = {entry.part: e.graph for entry, e in zip(entries, encoders, strict=True) if entry.part and e.graph}
@@ -60,7 +61,7 @@ def save_model(
     )
     with replacing(path) as draft:
         with draft.open("wb") as file:
-            write_model(file, manifest, with_exam(manifest, parts))
+            write_model(file, manifest, with_exam(manifest, in_formats(parts, runtime)))
         _verify(Recognizer.load(draft), material, model, progress)
 
 

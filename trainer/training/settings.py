@@ -7,6 +7,7 @@ from pathlib import Path
 from edge_agent.errors import FalcnError
 from edge_agent.modelfile.manifest import MOST_ENCODERS
 from trainer.encoding.presets import DEFAULT_PRESET, PRESETS
+from trainer.graphs.formats import check_format
 from trainer.learning.heads import check_head
 
 KEYPOINT_CHOICES = ("auto", "always", "never")
@@ -25,6 +26,7 @@ class Settings:
     false_match_rate: float = 0.05
     closed_set: bool = False
     keypoints: str = "auto"
+    runtime: str = "onnx"
     head: str = "rbf"
     kernel: str = "gaussian"
     cuckoo: bool = False
@@ -41,6 +43,7 @@ class Settings:
             raise FalcnError(f"a model can have at most {MOST_ENCODERS} encoders")
         if self.vote and len(set(self.encoders)) < 2:
             raise FalcnError("a vote needs two or more different encoders, and is best with three")
+        check_format(self.runtime)
         check_head(self.head, self.kernel, self.cuckoo)
         if self.seed < 0:
             raise FalcnError(f"the seed must be 0 or more, not {self.seed}")
