@@ -1,16 +1,19 @@
-"""Write an encoder's card and its graph without weights into `models/`. Needs torch and timm; training does not.
+"""Write an encoder's card and its graph without weights into `models/`. Needs the `tune` extra; training does not.
 
-python scripts/trace_encoder.py timm/mobilenetv3_large_100.ra_in1k models/mobilenetv3-large
-python scripts/trace_encoder.py facebook/dinov2-small models/dinov2-small
+    python scripts/trace_encoder.py timm/mobilenetv3_large_100.ra_in1k models/mobilenetv3-large --processor "AMD EPYC"
+
+Where the hub does not give the weights, `--random` stands in for them. They cost the same, and the card pins nothing.
 """
 
+import argparse
 import hashlib
-import io
-import sys
+import time
+import timeit
 from pathlib import Path
 
 import huggingface_hub
 import msgspec
+import numpy as np
 import onnx
 import safetensors.torch
 import timm
@@ -18,29 +21,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from trainer.encoding.cards import WEIGHTS_FILE, Card
-
-STAGES, STAGE_WEIGHT = 4, 0.3
-"""Earlier stages keep the colour and texture that the last ones discard. They count for less, as noise reaches them."""
-
-
-class MobileNet(torch.nn.Module):
-    """Joins the last stages, each pooled, and the head."""
-
-    def __init__(self, repository: str) -> None:
-        super().__init__()
-        self.network = timm.create_model(f"hf-hub:{repository}", pretrained=True)
-
-    def forward(self, image: Tensor) -> Tensor:
-        network, stages = self.network, []
-        maps = network.bn1(network.conv_stem(image))
-        for stage in network.blocks:
-            maps = stage(maps)
-            stages.append(functional.adaptive_avg_pool2d(maps, 1).flatten(1))
-        last = [stages.pop(), network.forward_head(maps, pre_logits=True)]
-        # The root keeps a few strong channels from drowning the rest.
-        roots = [unit(vector.sign() * vector.abs().sqrt()) for vector in last]
-        return torch.cat([STAGE_WEIGHT * unit(vector) for vector in stages[-STAGES:]] + roots, 1)
+from edge_agent.runtime import Graph
+from trainer.encoding.cards import WEIGHTS_FILE, Card, Cost
+from trainer.encoding.tracing import Pooled, trace, unit
+from trainer.graphs.networks import build_network
+from trainer.graphs.quantizing import quantize
+from trainer.graphs.speeding import speed_up
 
 
 class Dino(torch.nn.Module):
@@ -94,26 +80,19 @@ def normed(tokens: Tensor, layer: torch.nn.Module) -> Tensor:
     return functional.layer_norm(tokens, [int(layer.weight.shape[0])], layer.weight, layer.bias, 1e-6)
 
 
-def unit(vector: Tensor) -> Tensor:
-    return vector / (vector * vector).sum(1, keepdim=True).sqrt()
+def scrambled(network: torch.nn.Module) -> torch.nn.Module:
+    """A fresh network has many equal weights, which the exporter would merge into one."""
+    for values in network.state_dict().values():
+        if values.ndim > 1:
+            values.normal_(0, values[0].numel() ** -0.5)
+        elif values.is_floating_point():
+            values.uniform_(0.5, 1)
+    return network
 
 
-def trace(features: torch.nn.Module) -> onnx.ModelProto:
+def graph_text(features: torch.nn.Module) -> str:
     """The graph, with each weight as an input that is named as in the checkpoint."""
-    buffer = io.BytesIO()
-    torch.onnx.export(
-        features.eval(),
-        (torch.zeros(1, 3, 224, 224),),
-        buffer,
-        input_names=["image"],
-        output_names=["features"],
-        dynamic_axes={"image": {2: "size", 3: "size"}},
-        export_params=False,
-        do_constant_folding=False,
-        opset_version=17,
-        dynamo=False,
-    )
-    model = onnx.load_from_string(buffer.getvalue())
+    model = trace(features, 224, weights=False)
     names = {value.name: value.name.removeprefix("network.") for value in model.graph.input}
     for value in model.graph.input:
         value.name = names[value.name]
@@ -122,23 +101,43 @@ def trace(features: torch.nn.Module) -> onnx.ModelProto:
         node.ClearField("name")
         node.input[:] = [names[name] for name in node.input]
         node.output[:] = [names.setdefault(name, f"t{len(names)}") for name in node.output]
-    return model
+    return onnx.printer.to_text(model)
 
 
-def main(repository: str, target: Path) -> None:
-    weights = Path(huggingface_hub.hf_hub_download(repository, WEIGHTS_FILE))
-    card = Card(
-        repository=repository,
-        revision=weights.parent.name,
-        sha256=hashlib.sha256(weights.read_bytes()).hexdigest(),
-        license="apache-2.0",
-        size=224,
-        mean=timm.data.IMAGENET_DEFAULT_MEAN,
-        std=timm.data.IMAGENET_DEFAULT_STD,
+def measure(text: str, checkpoint: bytes, card: Card, processor: str) -> Cost:
+    stored = quantize(speed_up(build_network(text, checkpoint, card, card.size)))
+    graph, picture = (
+        Graph(stored),
+        np.random.default_rng(0).integers(256, size=(1, card.size, card.size, 3), dtype="u1"),
     )
-    target.with_suffix(".toml").write_bytes(msgspec.toml.encode(card))
-    onnx.save(trace(Dino(weights) if "dinov2" in repository else MobileNet(repository)), target.with_suffix(".onnxtxt"))
+    seconds = min(timeit.repeat(lambda: graph(picture=picture), timer=time.process_time, repeat=20, number=1))
+    return Cost(round(1000 * seconds, 1), round(len(stored) / 1e6, 1), processor)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("repository")
+    parser.add_argument("target", type=Path)
+    parser.add_argument("--processor", required=True, help="this machine's, for the card's cost")
+    parser.add_argument("--random", action="store_true")
+    args = parser.parse_args()
+
+    path = None if args.random else Path(huggingface_hub.hf_hub_download(args.repository, WEIGHTS_FILE))
+    if "dinov2" in args.repository:
+        features, size, license_ = Dino(path), 224, "apache-2.0"
+        mean, std = timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD
+    else:
+        features = Pooled(scrambled(timm.create_model(args.repository.removeprefix("timm/"))))
+        config = features.network.pretrained_cfg
+        size, license_, mean, std = config["input_size"][-1], config["license"], config["mean"], config["std"]
+    checkpoint = path.read_bytes() if path else safetensors.torch.save(features.network.state_dict())
+    pins = {"revision": path.parent.name, "sha256": hashlib.sha256(checkpoint).hexdigest()} if path else {}
+    card = Card(repository=args.repository, license=license_, size=size, mean=mean, std=std, **pins)
+    text = graph_text(features)
+    card = msgspec.structs.replace(card, cost=measure(text, checkpoint, card, args.processor))
+    args.target.with_suffix(".onnxtxt").write_text(text, "utf-8")
+    args.target.with_suffix(".toml").write_bytes(msgspec.toml.encode(card))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main()

@@ -1,12 +1,15 @@
 """The pretrained networks that falcn knows, and their weights."""
 
 import hashlib
+import logging
 from importlib.resources import files
 from pathlib import Path
 
 import msgspec
 
 from edge_agent.errors import FalcnError
+
+log = logging.getLogger(__name__)
 
 WEIGHTS_FILE = "model.safetensors"
 _CARDS = files("falcn_models")
@@ -16,16 +19,28 @@ class WeightsUnavailableError(FalcnError):
     """A network's weights are not on this machine, and the hub did not give them."""
 
 
-class Card(msgspec.Struct, frozen=True):
-    """Where a network's weights come from, and how it wants its pictures: RGB from 0 to 1, less `mean`, over `std`."""
+class Cost(msgspec.Struct, frozen=True):
+    """As measured at the card's size: processor time for a picture on one thread, and the graph's size in a model."""
+
+    milliseconds: float
+    megabytes: float
+    processor: str
+
+
+class Card(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Where a network's weights come from, and how it wants its pictures: RGB from 0 to 1, less `mean`, over `std`.
+
+    A card that was written without the weights at hand pins no `revision` or `sha256`.
+    """
 
     repository: str
-    revision: str
-    sha256: str
+    revision: str = "main"
+    sha256: str | None = None
     license: str
     size: int
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
+    cost: Cost | None = None
 
 
 def card_names() -> list[str]:
@@ -45,6 +60,10 @@ def fetch_weights(card: Card, folder: Path | None = None) -> bytes:
     """The card's safetensors file, from `folder` if given, else from the hub's cache or the hub."""
     if folder is not None and not folder.is_dir():
         raise FalcnError(f"{folder}: no such folder of weights")
+    if card.sha256 is None:
+        path = named_weights(folder, card.repository.partition("/")[2]) if folder else _download(card)
+        log.warning("%s has no known checksum, so only the shapes of its weights are checked", card.repository)
+        return path.read_bytes()
     for path in sorted(folder.rglob("*.safetensors")) if folder else [_download(card)]:
         weights = path.read_bytes()
         if hashlib.sha256(weights).hexdigest() == card.sha256:
@@ -53,6 +72,14 @@ def fetch_weights(card: Card, folder: Path | None = None) -> bytes:
         url = f"https://huggingface.co/{card.repository}/resolve/{card.revision}/{WEIGHTS_FILE}"
         raise FalcnError(f"no .safetensors file in {folder} has the checksum of {card.repository}: get it from {url}")
     raise FalcnError(f"{path} has the wrong checksum: delete {path.resolve()}, and it is downloaded again")
+
+
+def named_weights(folder: Path, name: str) -> Path:
+    """Weights that have no known checksum are found in a folder by their network's name."""
+    path = folder / f"{name}.safetensors"
+    if not path.is_file():
+        raise FalcnError(f"{path}: no such file of weights")
+    return path
 
 
 def _download(card: Card) -> Path:

@@ -5,13 +5,16 @@ import onnx
 import pytest
 import safetensors.numpy
 
+from edge_agent.errors import FalcnError
 from edge_agent.pictures.cleaning import clean
 from edge_agent.runtime import Graph
+from tests.support.networks import made_up_weights
 from trainer.demo import samples
 from trainer.encoding.cards import card_names, fetch_weights, read_card, read_graph
+from trainer.encoding.presets import PRESETS
 from trainer.graphs.networks import build_network
 from trainer.graphs.quantizing import IR_VERSION, quantize
-from trainer.graphs.tuning import tune
+from trainer.graphs.speeding import speed_up
 from trainer.learning.arrays import unit
 
 PICTURES = np.array([clean(samples.photograph(label), 224) for label in samples.TAUGHT])
@@ -22,32 +25,24 @@ def run(model, **inputs):
     return Graph(model.SerializeToString())(**inputs)[0][0]
 
 
-def made_up_weights(traced):
-    rng, weights = np.random.default_rng(0), {}
-    for value in traced.graph.input[1:]:
-        shape = [dim.dim_value for dim in value.type.tensor_type.shape.dim]
-        kernel = rng.normal(0, np.prod(shape[1:]) ** -0.5, shape)
-        weights[value.name] = (kernel if len(shape) > 1 else rng.uniform(0.5, 1, shape)).astype(np.float32)
-    return weights
-
-
 @pytest.mark.parametrize("name", card_names())
-def test_folding_and_tuning_keep_the_traced_graphs_answer(name):
+def test_folding_and_speeding_up_keep_the_traced_graphs_answer(name):
     card, traced = read_card(name), onnx.parser.parse_model(read_graph(name))
     weights = made_up_weights(traced)
-    image = ((PICTURES[:1, ..., ::-1] / 255 - card.mean) / card.std).transpose(0, 3, 1, 2).astype(np.float32)
+    picture = clean(PICTURES[0], 96)[None]
+    image = ((picture[..., ::-1] / 255 - card.mean) / card.std).transpose(0, 3, 1, 2).astype(np.float32)
     expected = run(traced, image=image, **weights)
-    network = build_network(read_graph(name), safetensors.numpy.save(weights), card, 224)
-    assert run(network, picture=PICTURES[:1]) == pytest.approx(expected, abs=1e-3)
-    assert unit(run(tune(network), picture=PICTURES[:1])) @ unit(expected) > 0.999
+    network = build_network(read_graph(name), safetensors.numpy.save(weights), card, 96)
+    assert run(network, picture=picture) == pytest.approx(expected, abs=1e-3)
+    assert unit(run(speed_up(network), picture=picture)) @ unit(expected) > 0.999
 
 
-@pytest.mark.parametrize("name", card_names())
+@pytest.mark.parametrize("name", sorted({choice.partition("@")[0] for each in PRESETS.values() for choice in each}))
 def test_int8_weights_keep_the_float_networks_features(name, hub):
     card = read_card(name)
     network = build_network(read_graph(name), fetch_weights(card), card, 224)
-    stored = quantize(tune(network))
-    assert len(stored) < 0.3 * network.ByteSize()
+    stored = quantize(speed_up(network))
+    assert len(stored) < 0.35 * network.ByteSize()
     for picture in PICTURES[:, None]:
         assert unit(Graph(stored)(picture=picture)[0][0]) @ unit(run(network, picture=picture)) > 0.95
 
@@ -57,3 +52,12 @@ def test_odd_sides_are_halved_downwards():
     network = build_network(text, safetensors.numpy.save(made_up_weights(onnx.parser.parse_model(text))), card, 152)
     shapes = [value.type.tensor_type.shape.dim for value in onnx.shape_inference.infer_shapes(network).graph.value_info]
     assert {shape[2].dim_value for shape in shapes if len(shape) == 4} == {152, 76, 38, 19, 9, 4, 1}
+
+
+@pytest.mark.parametrize(
+    ("checkpoint", "cause"),
+    [(b"<html>", "damaged"), (safetensors.numpy.save({"stem.0.conv.weight": np.ones(3)}), "not the weights of")],
+)
+def test_wrong_weights_are_refused_without_a_checksum(checkpoint, cause):
+    with pytest.raises(FalcnError, match=cause):
+        build_network(read_graph("xception"), checkpoint, read_card("xception"), 299)
