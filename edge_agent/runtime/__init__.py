@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_agent.runtime import gpu
-from edge_agent.runtime.choice import ONNXRUNTIME, TFLITE, choose, graph_bytes, is_tflite
+from edge_agent.runtime import gpu, memory
+from edge_agent.runtime.choice import TFLITE, choose, graph_bytes, is_tflite
 from edge_agent.runtime.gpu import accelerator, use_gpu
 from edge_agent.runtime.sessions import Interpreters, Session
 
@@ -33,10 +33,5 @@ def load_network(graph: bytes, size: int, threads: int = 1) -> Graph:
     """A network for pictures of `size` x `size`. It runs on a GPU if `use_gpu` has allowed that, and one is there."""
     network = Graph(graph, threads)
     network._engine = gpu.fastest(network._engine, graph, size, threads)
+    memory.trim()
     return network
-
-
-def __getattr__(name: str) -> Any:
-    if name == "onnxruntime":
-        return ONNXRUNTIME.load()
-    raise AttributeError(name)

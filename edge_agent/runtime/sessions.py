@@ -30,6 +30,9 @@ class Session:
             self._session = onnxruntime.InferenceSession(graph, options, providers=providers)
         except Exception as error:  # the runtime's errors share no base class
             raise ModelError(f"onnxruntime {onnxruntime.__version__} cannot load its graph: {error}") from error
+        # It would keep the graph's bytes for good, in case it had to fall back on another provider.
+        self._session.disable_fallback()
+        self._session._model_bytes = None
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     @property

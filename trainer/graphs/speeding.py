@@ -31,7 +31,7 @@ def speed_up(model: onnx.ModelProto) -> onnx.ModelProto:
             nodes.append(make_node("GlobalAveragePool", inputs, [output]))
         elif node.op_type == "Mul" and is_one_pixel(inputs[1]) and not is_one_pixel(output):
             nodes += _gate_without_broadcast(node, shapes[output], weights)
-        elif node.op_type == "Conv" and is_one_pixel(inputs[0]) and weights[inputs[1]].size > _LARGE_MATRIX:
+        elif node.op_type == "Conv" and is_one_pixel(inputs[0]) and is_one_pixel(output) and _is_head(node, weights):
             nodes += _integer_head(node, weights)
         elif node.op_type == "MatMul" and inputs[1] in weights:
             nodes += _integer_product(inputs[0], inputs[1], output, weights)
@@ -40,6 +40,12 @@ def speed_up(model: onnx.ModelProto) -> onnx.ModelProto:
     tensors = [numpy_helper.from_array(values, name) for name, values in weights.items()]
     graph.CopyFrom(onnx.helper.make_graph(nodes, graph.name, graph.input, graph.output, tensors))
     return model
+
+
+def _is_head(convolution: NodeProto, weights: dict[str, Array]) -> bool:
+    kernel = weights.get(convolution.input[1], np.empty(0))
+    groups = next((attribute.i for attribute in convolution.attribute if attribute.name == "group"), 1)
+    return kernel.shape[2:] == (1, 1) and kernel.size > _LARGE_MATRIX and groups == 1 and len(convolution.input) == 3
 
 
 def _gate_without_broadcast(node: NodeProto, shape: list[int], weights: dict[str, Array]) -> list[NodeProto]:

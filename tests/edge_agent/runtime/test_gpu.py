@@ -39,6 +39,9 @@ def faults(monkeypatch):
                 if engine.read_text() != "sound":
                     raise RuntimeError("cannot deserialize the engine")
 
+        def disable_fallback(self):
+            pass
+
         def get_outputs(self):
             return self._real.get_outputs()
 
