@@ -2,8 +2,11 @@
 
 It exits with 1 if a picture cannot be read, after answering for all the others.
 
-example:
+With --relevant or --irrelevant it searches again for one picture, and shows which region of each photo counted.
+
+examples:
   falcn query shop.falcn shelf.jpg more-photos/ --sheet answers.jpg
+  falcn query shop.falcn shelf.jpg --relevant milk/1.jpg milk/4.jpg --irrelevant juice/2.jpg --save photos
 """
 
 import argparse
@@ -16,7 +19,14 @@ import msgspec
 
 from edge_agent.console import printable
 from edge_agent.errors import FalcnError, PictureError
-from edge_agent.results import Result
+from edge_agent.results import Box, Neighbor, Result
+
+
+class _Found(Neighbor, frozen=True):
+    """A neighbour after feedback, with the region that counted."""
+
+    box: Box
+    tag: str | None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one line of JSON for each picture")
     add("--top", type=positive, default=5, metavar="N", help="candidates and neighbours to list (default: %(default)s)")
     add("--sheet", type=Path, metavar="OUT.jpg", help="also draw each picture beside its neighbours")
+    add = parser.add_argument_group("feedback").add_argument
+    add("--relevant", nargs="+", action="extend", default=[], metavar="PHOTO", help="gallery photos of what you mean")
+    add("--irrelevant", nargs="+", action="extend", default=[], metavar="PHOTO", help="gallery photos without it")
+    add("--save", type=Path, metavar="GALLERY", help="keep these judgements there, for the next training")
 
 
 def positive(text: str) -> int:
@@ -35,6 +49,10 @@ def positive(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
+    return _search_again(args) if args.relevant or args.irrelevant or args.save else _answer_each(args)
+
+
+def _answer_each(args: argparse.Namespace) -> int:
     from edge_agent.pictures.files import read_picture
     from edge_agent.recognizer import Recognizer
     from trainer.gallery.folder import as_text
@@ -60,6 +78,44 @@ def run(args: argparse.Namespace) -> int:
     if sheet:
         sheet.save()
     return int(failed)
+
+
+def _search_again(args: argparse.Namespace) -> int:
+    from edge_agent.pictures.files import read_picture
+    from trainer.feedback import Feedback
+    from trainer.gallery.folder import as_text
+    from trainer.progress import ProgressBars
+    from trainer.reports.sheet import Sheet
+
+    path, *others = _pictures(args.paths)
+    if others:
+        raise FalcnError(f"feedback is about one picture, not {1 + len(others)}")
+    feedback = Feedback(args.model, args.save)
+    sheet = Sheet(args.sheet, args.model, 1, args.top) if args.sheet else None
+    try:
+        picture = read_picture(Path(path))
+    except PictureError as error:
+        (_print_json if args.json else _print_line)(as_text(path), error)
+        return 1
+    search = feedback.search(picture)
+    search.judge(args.relevant, args.irrelevant)
+    if args.save:
+        print(printable(f"Saved the judgements in {as_text(search.save())}."), file=sys.stderr)
+    with ProgressBars() as progress:
+        feedback.prepare(progress)
+    hits = search.ranking(args.top)
+    neighbors = [_Found(hit.image, hit.label, hit.score, hit.box, hit.tag) for hit in hits]
+    result = msgspec.structs.replace(feedback.recognizer.recognize(picture, args.top), neighbors=neighbors)
+    if args.json:
+        _print_json(as_text(path), result)
+    else:
+        for hit in hits:
+            notes = (f" as {hit.tag}" if hit.tag else "") + (", judged relevant" if hit.relevant else "")
+            print(printable(f"{hit.image} {hit.score:.2f} at {' '.join(f'{side:.2f}' for side in hit.box)}{notes}"))
+    if sheet:
+        sheet.add(Path(path), result, [hit.box for hit in hits])
+        sheet.save()
+    return 0
 
 
 def _pictures(paths: list[str]) -> Iterator[str]:

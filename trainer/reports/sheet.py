@@ -1,5 +1,6 @@
 """A contact sheet: each query beside its neighbours."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -8,7 +9,7 @@ import numpy as np
 from edge_agent.errors import FalcnError, PictureError
 from edge_agent.pictures import Image
 from edge_agent.pictures.files import decode_picture, read_picture
-from edge_agent.results import WHOLE_FRAME, Result
+from edge_agent.results import WHOLE_FRAME, Box, Result
 from trainer.reports.thumbnails import Thumbnails
 
 MOST_ROWS, MOST_NEIGHBORS = 300, 20
@@ -32,16 +33,13 @@ class Sheet:
         self._target, self._thumbnails = target, Thumbnails(model)
         self._rows: list[Image] = []
 
-    def add(self, path: Path, result: Result) -> None:
-        query = _scaled(read_picture(path))
-        for thing in result.objects:
-            if thing.box != WHOLE_FRAME:
-                corners = (np.reshape(thing.box, (2, 2)) * query.shape[1::-1]).astype(int).tolist()
-                cv2.rectangle(query, corners[0], corners[1], (0, 230, 0), 2)
+    def add(self, path: Path, result: Result, regions: Sequence[Box] = ()) -> None:
+        """`regions` has a box to draw on each neighbour."""
+        query = _marked(_scaled(read_picture(path)), [thing.box for thing in result.objects])
         verdict = ", ".join(thing.label or "match" for thing in result.objects) or "unknown"
         tiles = [_tile(query, f"{result.score:.2f} {verdict}", path.name, _KNOWN if result.objects else _UNKNOWN)]
-        for neighbor in result.neighbors:
-            thumbnail = _scaled(decode_picture(self._thumbnails[neighbor.image]))
+        for place, neighbor in enumerate(result.neighbors):
+            thumbnail = _marked(_scaled(decode_picture(self._thumbnails[neighbor.image])), regions[place : place + 1])
             title = f"{neighbor.similarity:.2f} {neighbor.label or ''}"
             tiles.append(_tile(thumbnail, title, neighbor.image.rpartition("/")[2], _INK))
         self._rows.append(np.hstack(tiles))
@@ -53,7 +51,7 @@ class Sheet:
 
 def _is_sheet(path: Path) -> bool:
     try:
-        height, width = read_picture(path).shape[:2]
+        height, width = read_picture(path, side=None).shape[:2]
     except PictureError:
         return not path.stat().st_size
     return not (height % _TILE[0] or width % _TILE[1])
@@ -62,6 +60,14 @@ def _is_sheet(path: Path) -> bool:
 def _scaled(picture: Image) -> Image:
     size = [max(1, side * _SIDE // max(picture.shape[:2])) for side in picture.shape[1::-1]]
     return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
+
+
+def _marked(picture: Image, boxes: Sequence[Box]) -> Image:
+    for box in boxes:
+        if box != WHOLE_FRAME:
+            corners = (np.reshape(box, (2, 2)) * picture.shape[1::-1]).astype(int).tolist()
+            cv2.rectangle(picture, corners[0], corners[1], (0, 230, 0), 2)
+    return picture
 
 
 def _tile(picture: Image, title: str, name: str, color: tuple[int, int, int]) -> Image:

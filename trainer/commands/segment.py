@@ -1,0 +1,65 @@
+"""Split a picture into regions of like colour, in spite of noise.
+
+REGIONS.png has a colour for each region. Its palette indices are the regions' numbers, from 0 for the largest.
+
+methods:
+  markov       feature-selecting fuzzy c-means with a Markov-field prior
+  mahalanobis  fuzzy c-means by Mahalanobis distance, with each pixel's neighbourhood
+  salience     FLICM with feature salience
+  fcm, gk, flicm   the baselines: plain fuzzy c-means, Gustafson-Kessel and FLICM
+
+example:
+  falcn segment shelf.jpg -o regions.png --method salience --regions 4
+"""
+
+import argparse
+from pathlib import Path
+
+from edge_agent.console import printable
+from edge_agent.errors import FalcnError, PictureError
+
+_SOFTWARE = "falcn segment"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("image", type=Path, metavar="IMAGE")
+    add("-o", "--output", type=Path, required=True, metavar="REGIONS.png", help="the picture to write")
+    add("--method", default="markov", metavar="NAME", help="one of those above (default: %(default)s)")
+    add("--regions", type=int, metavar="N", help="how many, up to 32 (default: as many as it seems to have, up to 8)")
+
+
+def run(args: argparse.Namespace) -> None:
+    import cv2
+    import numpy as np
+    from PIL import Image, PngImagePlugin
+
+    from edge_agent.pictures.files import read_picture
+    from edge_agent.storage import replacing
+    from trainer.gallery.folder import as_text
+    from trainer.segmenting import segment
+
+    _check_target(args.output)
+    try:
+        picture = read_picture(args.image, side=None)
+    except PictureError as error:
+        raise PictureError(f"{args.image}: {error}") from error
+    regions, iterations = segment(picture, args.method, args.regions)
+    count = int(regions.max()) + 1
+    # Viridis grows brighter all along, so the regions stay distinct for a reader that turns the picture grey.
+    palette = cv2.applyColorMap(np.linspace(0, 255, count).astype(np.uint8), cv2.COLORMAP_VIRIDIS)[..., ::-1]
+    drawing, notes = Image.fromarray(regions), PngImagePlugin.PngInfo()
+    drawing.putpalette(palette.tobytes())
+    notes.add_text("Software", _SOFTWARE)
+    with replacing(args.output) as draft:
+        drawing.save(draft, "PNG", pnginfo=notes)
+    print(printable(f"Wrote {as_text(args.output)} (regions: {count}, iterations: {iterations})."))
+
+
+def _check_target(target: Path) -> None:
+    if target.suffix.lower() != ".png":
+        raise FalcnError(f"{target}: the name must end in .png, which keeps the regions exact")
+    if not target.parent.is_dir():
+        raise FalcnError(f"{target.parent}: no such folder for the regions")
+    if target.exists() and target.stat().st_size and _SOFTWARE.encode() not in target.read_bytes():
+        raise FalcnError(f"{target} exists and is not a segmentation, so it is left as it is: choose another name")

@@ -1,0 +1,116 @@
+"""One round of feedback: from the verdicts so far to the best photos, and the region that counts in each."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from edge_agent.modelfile.tables import NO_LABEL
+from trainer.feedback.bags import DESCRIPTORS
+from trainer.feedback.network import BagNetwork
+from trainer.feedback.regions import Bags
+from trainer.learning.arrays import Array, chunks, squared_distances
+from trainer.learning.units import Kernel
+
+_PRIOR = np.array([10.0, 0, 0, 0, 0, 0, 8, 4])
+"""The say that each cue starts with: the whole picture, the five descriptors, those five together, and the tag."""
+_TOGETHER = np.array([0.5, 0.15, 0.1, 0.15, 0.1], np.float32)
+_KERNEL, _RIDGE = Kernel("gaussian", 1.5), 0.2
+_REGION_GAMMA = 5.0
+_WITNESSES = 2
+_SHORTLIST = 200
+_LEAST_IRRELEVANT, _MOST_OF_A_KIND = 8, 100
+
+
+class Example(NamedTuple):
+    """The picture that is searched for. `bag` has one entry."""
+
+    embedding: Array
+    bag: Bags
+
+
+class Ranking(NamedTuple):
+    """Photos' numbers, best first, with the score and the number of the best region of each."""
+
+    photos: Array
+    scores: Array
+    regions: Array
+
+
+def rank(query: Example, embeddings: Array, bags: Bags, relevant: Array, irrelevant: Array, top: int) -> Ranking:
+    """Rank the relevant photos and at least `top` unjudged ones. Verdicts are photos' numbers, the latest last."""
+    judged = np.concatenate([relevant, irrelevant])
+    good, bad = relevant[-_MOST_OF_A_KIND:], irrelevant[-_MOST_OF_A_KIND:]
+    whole = whole_pictures(query.embedding, embeddings, good, bad)
+    bad = np.concatenate([bad, _stand_ins(whole, judged, _LEAST_IRRELEVANT - len(bad))])
+
+    # No photo is evidence for itself. The query has the number -1, and so is evidence for all.
+    owners, liked = np.append(good, -1), Bags(*map(np.concatenate, zip(bags.at(good), query.bag, strict=True)))
+    against = bags.at(bad), bad
+    standing_out = _cues((liked, owners), (liked, owners), against)[..., len(DESCRIPTORS)]
+    witnesses = liked.at((np.arange(len(owners))[:, None], (-standing_out).argsort(kind="stable")[:, :_WITNESSES]))
+
+    count = max(top, _SHORTLIST) + len(judged)
+    alike = bags.nearness(witnesses.descriptors[:, 0].mean(axis=0))
+    shortlist = np.unique(np.concatenate([_best(whole, count), _best(alike, count), relevant, bad]))
+    cues = _cues((bags.at(shortlist), shortlist), (witnesses, owners), against)
+    inputs = np.concatenate([np.broadcast_to(whole[shortlist, None, None], (*cues.shape[:2], 1)), cues], axis=2)
+
+    network = BagNetwork(_PRIOR)
+    if len(good):
+        taught = np.concatenate([good, bad])
+        network.fit(inputs[shortlist.searchsorted(taught)], np.arange(len(taught)) < len(good))
+    odds = network.decision_function(inputs)
+    order = (-odds.max(axis=1)).argsort(kind="stable")
+    order = order[~np.isin(shortlist[order], irrelevant)]
+    return Ranking(shortlist[order], expit(odds.max(axis=1))[order], odds.argmax(axis=1)[order])
+
+
+def whole_pictures(query: Array, embeddings: Array, good: Array, bad: Array) -> Array:
+    """An RBF network with a unit on the query and on each judged photo, fitted to 1 for relevant and 0 for not."""
+    judged = np.concatenate([good, bad])
+    centers = np.vstack([query, embeddings[judged]])
+    targets = np.arange(len(centers)) <= len(good)
+    inverse = np.linalg.inv(_KERNEL.activations(centers, centers) + _RIDGE * np.eye(len(centers)))
+    weights = (inverse @ targets).astype(np.float32)
+    parts = chunks(len(embeddings), len(centers))
+    scores = np.concatenate([_KERNEL.activations(embeddings[part], centers) @ weights for part in parts])
+    # What a judged photo would score had it been left out, so that the network learns how far this can be trusted.
+    scores[judged] = (targets - weights / inverse.diagonal())[1:]
+    return scores
+
+
+def _stand_ins(whole: Array, judged: Array, count: int) -> Array:
+    """Photos from the worse half, which show what is common in the gallery until enough are judged irrelevant."""
+    if count <= 0:
+        return judged[:0]
+    worse = whole.argsort()[: len(whole) // 2]
+    worse = worse[~np.isin(worse, judged)]
+    return worse[:: max(1, len(worse) // count)][:count]
+
+
+def _cues(asked: tuple[Bags, Array], liked: tuple[Bags, Array], disliked: tuple[Bags, Array]) -> Array:
+    """For each region and way of comparing: of the judged bags that have a region like it, the share that is liked."""
+    support, objections = _support(*asked, *liked), _support(*asked, *disliked)
+    return np.asarray(support / (support + objections + 1))
+
+
+def _support(asked: Bags, numbers: Array, judged: Bags, owners: Array) -> Array:
+    """How many of the other `judged` bags have a region like each asked one, as bags x regions x ways of comparing."""
+    bags, regions, width = asked.descriptors.shape
+    rows, theirs = asked.descriptors.reshape(-1, width), judged.descriptors.reshape(-1, width)
+    shape = (*judged.tags.shape, bags * regions)
+    others = owners[:, None] != numbers.repeat(regions)
+    together, nearest = np.zeros(shape, np.float32), []
+    for weight, part in zip(_TOGETHER, DESCRIPTORS.values(), strict=True):
+        distances = squared_distances(theirs[:, part], rows[:, part]).reshape(shape)
+        nearest.append(distances.min(axis=1))
+        together += weight * distances
+    likeness = [np.exp(-_REGION_GAMMA * distances) for distances in (*nearest, together.min(axis=1))]
+    tags = asked.tags.ravel()
+    likeness.append((judged.tags[..., None] == tags).any(axis=1) & (tags != NO_LABEL))
+    return np.stack([(each * others).sum(axis=0) for each in likeness], axis=1).reshape(bags, regions, -1)
+
+
+def _best(scores: Array, count: int) -> Array:
+    return np.argpartition(-scores, min(count, len(scores)) - 1)[:count]

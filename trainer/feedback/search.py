@@ -1,0 +1,145 @@
+"""A model's photos, and searches among them that improve with each verdict."""
+
+import hashlib
+import threading
+import unicodedata
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+
+from edge_agent.errors import FalcnError
+from edge_agent.index import IndexTable
+from edge_agent.modelfile.archive import open_model
+from edge_agent.modelfile.tables import NO_LABEL, Packed, PhotoTable
+from edge_agent.pictures import Image
+from edge_agent.pictures.boxes import clipped
+from edge_agent.pictures.files import decode_picture
+from edge_agent.recognizer import Recognizer
+from edge_agent.results import WHOLE_FRAME, Box
+from trainer.encoding.photos import thumbnail
+from trainer.feedback.bags import describe
+from trainer.feedback.cache import described
+from trainer.feedback.ranking import Example, rank
+from trainer.feedback.regions import Annotator, Bags
+from trainer.feedback.saved import save_verdicts
+from trainer.gallery.folder import as_text, list_photos
+from trainer.learning.arrays import unit
+from trainer.progress import Progress, silent
+
+
+class Hit(Struct, frozen=True):
+    """A gallery photo, with the box and the tag of the region that gave it its score, and the user's verdict if any."""
+
+    image: str
+    label: str | None
+    score: float
+    box: Box = WHOLE_FRAME
+    tag: str | None = None
+    relevant: bool | None = None
+
+
+class Feedback:
+    """Open it once for many searches, on any threads. The `gallery` is needed only for saving judgements."""
+
+    def __init__(self, model: str | PathLike[str], gallery: str | PathLike[str] | None = None) -> None:
+        self._path, self.gallery = Path(model), None if gallery is None else Path(gallery)
+        if self.gallery and not self.gallery.is_dir():
+            raise FalcnError(f"{self.gallery}: no such gallery folder")
+        with open_model(self._path) as file:
+            self.recognizer = Recognizer(file)
+            self.embeddings = unit(file.table("index", IndexTable).embeddings())
+            photos, self._thumbnails = file.table("photos", PhotoTable), file.table("thumbnails", Packed)
+        self.names = [photos.paths[number].decode() for number in range(len(photos.paths))]
+        self.label_numbers = photos.label_numbers()
+        # macOS splits the accents off a name's letters, and a keyboard does not.
+        self._numbers = {unicodedata.normalize("NFC", name): number for number, name in enumerate(self.names)}
+        self._numbers |= {name: number for number, name in enumerate(self.names)}
+        self._regions: tuple[Annotator, Bags] | None = None
+        self._preparing = threading.Lock()
+
+    def search(self, picture: Image) -> "Search":
+        """Start a search for a BGR `uint8` array."""
+        return Search(self, picture)
+
+    def prepare(self, progress: Progress = silent) -> tuple[Annotator, Bags]:
+        """Describe the photos' regions now. Otherwise the first ranking after a verdict waits for that."""
+        with self._preparing:
+            if self._regions is None:
+                bags = described(self._path, self._thumbnails, progress)
+                annotate = Annotator(bags, self.label_numbers)
+                self._regions = annotate, annotate(bags, self.label_numbers)
+            return self._regions
+
+    def number_of(self, image: str) -> int:
+        """A photo's number, by its path within the gallery or by the path of its file."""
+        parts = Path(image).parts
+        for skipped in range(len(parts) if Path(image).is_file() else 1):
+            name = as_text("/".join(parts[skipped:]))
+            for spelling in (name, unicodedata.normalize("NFC", name)):
+                if spelling in self._numbers:
+                    return self._numbers[spelling]
+        raise FalcnError(f"the model has no photo '{as_text(image)}': name it as results do, such as '{self.names[0]}'")
+
+    def label_of(self, number: int) -> str | None:
+        return None if number == NO_LABEL else self.recognizer.labels[number]
+
+
+class Search:
+    """One picture, and the verdicts on what it found. Get one from `Feedback.search`."""
+
+    def __init__(self, feedback: Feedback, picture: Image) -> None:
+        self._embedding = feedback.recognizer.embed(picture)
+        self._feedback, self._picture = feedback, picture.copy()
+        self._bag = describe(decode_picture(thumbnail(picture)))[None]
+        self._verdicts: dict[int, bool] = {}
+
+    def judge(self, relevant: Iterable[str] = (), irrelevant: Iterable[str] = ()) -> None:
+        """Add verdicts on gallery photos. One on a photo that was judged before replaces the earlier."""
+        good, bad = (dict.fromkeys(map(self._feedback.number_of, names)) for names in (relevant, irrelevant))
+        if both := good.keys() & bad.keys():
+            raise FalcnError(f"{self._feedback.names[min(both)]} cannot be both relevant and irrelevant")
+        earlier = {
+            photo: verdict for photo, verdict in self._verdicts.items() if photo not in good and photo not in bad
+        }
+        self._verdicts = earlier | dict.fromkeys(good, True) | dict.fromkeys(bad, False)
+
+    def ranking(self, top: int = 20, *, unjudged: bool = False) -> list[Hit]:
+        """The best photos: those judged relevant, unless only `unjudged` ones are wanted, and then the others."""
+        feedback, verdicts = self._feedback, self._verdicts
+        if top < 1:
+            raise ValueError(f"top must be 1 or more, not {top}")
+        if not verdicts:
+            neighbors = feedback.recognizer.recognize(self._picture, top).neighbors
+            return [Hit(neighbor.image, neighbor.label, neighbor.similarity) for neighbor in neighbors]
+        annotate, bags = feedback.prepare()
+        query = Example(self._embedding, annotate(self._bag, np.array([NO_LABEL])))
+        good, bad = (np.array([p for p in verdicts if verdicts[p] is kind], int) for kind in (True, False))
+        ranking = rank(query, feedback.embeddings, bags, good, bad, top)
+        judged = np.isin(ranking.photos, good)
+        places = np.concatenate([np.flatnonzero(judged & (not unjudged)), np.flatnonzero(~judged)])[:top]
+        return [
+            Hit(
+                feedback.names[photo],
+                feedback.label_of(feedback.label_numbers[photo]),
+                1.0 if photo in verdicts else round(score, 4),
+                clipped(*bags.boxes[photo, region]),
+                feedback.label_of(bags.tags[photo, region]),
+                verdicts.get(photo),
+            )
+            for photo, score, region in zip(*(column[places].tolist() for column in ranking), strict=True)
+        ]
+
+    def save(self) -> Path:
+        """Keep the verdicts with the gallery, for the next training. Gives the file."""
+        gallery, names = self._feedback.gallery, self._feedback.names
+        if gallery is None:
+            raise FalcnError("judgements are saved with a gallery, and none was given")
+        if not self._verdicts:
+            raise FalcnError("there are no judgements to save")
+        verdicts = {names[photo]: verdict for photo, verdict in self._verdicts.items()}
+        if verdicts.keys().isdisjoint(photo.name for photo in list_photos(gallery)):
+            raise FalcnError(f"{gallery} is not this model's gallery: it has no {next(iter(verdicts))}")
+        return save_verdicts(gallery, hashlib.sha256(self._picture.tobytes()).hexdigest()[:16], verdicts)

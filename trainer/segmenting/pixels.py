@@ -1,0 +1,48 @@
+"""What the methods compute on a picture's planes. Every array here is planes x height x width."""
+
+import cv2
+import numpy as np
+
+from trainer.learning.arrays import Array
+from trainer.learning.cmeans import weighted_means
+
+_TO_LAB = np.array([100 / 255, 1, 1], np.float32)[:, None, None]
+
+
+def colors(codes: Array) -> Array:
+    """From OpenCV's 8-bit codes to CIELAB units, in which a distance is about what the eye sees."""
+    return np.asarray((codes - np.float32(128)) * _TO_LAB)
+
+
+def flat(planes: Array) -> Array:
+    return planes.reshape(len(planes), -1)
+
+
+def centers_of(weights: Array, features: Array) -> Array:
+    return weighted_means(flat(weights), flat(features).T)
+
+
+def distances(features: Array, centers: Array) -> Array:
+    """The squared distance of each pixel from each centre."""
+    costs = (-2 * centers) @ flat(features)
+    costs += np.einsum("fp,fp->p", flat(features), flat(features))
+    costs += (centers**2).sum(axis=1, keepdims=True)
+    return np.asarray(costs).reshape(-1, *features.shape[1:])
+
+
+def median(codes: Array, side: int) -> Array:
+    return np.array([cv2.medianBlur(plane, side) for plane in codes])
+
+
+def around(planes: Array, kernel: Array) -> Array:
+    """The sum over each pixel's neighbours, weighted by the kernel."""
+    sums = np.empty_like(planes)
+    for plane, total in zip(planes, sums, strict=True):
+        cv2.filter2D(plane, -1, kernel, dst=total)
+    return sums
+
+
+def neighborhood(side: int) -> Array:
+    """FLICM's kernel: `1 / (1 + distance)` for each neighbour, and nothing for the pixel itself."""
+    distance = np.hypot(*(np.indices((side, side)) - side // 2))
+    return np.asarray((distance > 0) / (1 + distance), np.float32)
