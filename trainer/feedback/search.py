@@ -24,8 +24,8 @@ from trainer.feedback.bags import describe
 from trainer.feedback.cache import described
 from trainer.feedback.ranking import Example, rank
 from trainer.feedback.regions import Annotator, Bags
-from trainer.feedback.saved import save_verdicts
 from trainer.gallery.folder import as_text, list_photos
+from trainer.gallery.judgements import save_verdicts
 from trainer.learning.arrays import unit
 from trainer.progress import Progress, silent
 
