@@ -76,7 +76,7 @@ class Courier:
         with self._lock:
             if refusal:
                 if refusal != self.refusal:
-                    log.warning("the broker refuses events (%s), so they stay here: check its access rules", refusal)
+                    log.warning("the broker refuses events (%s), so they stay here: check its rules", refusal)
                 self.refusal, self._retry_at = refusal, time.monotonic() + _RETRY_SECONDS
                 return
             self._unanswered.discard(position)

@@ -3,9 +3,8 @@
 Each has a paho client of its own. One that is reused sends its own queue again, out of step with the outbox.
 """
 
-import secrets
+import math
 import socket
-import ssl
 import threading
 import time
 from collections import deque
@@ -15,13 +14,21 @@ from functools import partial
 from typing import NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from edge_agent.mqtt.settings import PORTS, BrokerError, BrokerSettings
+from edge_agent.mqtt.dialing import dial, new_client
+from edge_agent.mqtt.settings import BrokerError, BrokerSettings
 
 TIMEOUT_SECONDS = 5.0
+MAX_INCOMING_BYTES = 64 << 20
+"""An MQTT 5 broker is told to drop larger messages, since paho would take in all of 256 MiB."""
 _LONGEST_WAIT_SECONDS = 120.0
+_HEADER_BYTES = 10
+"""The most that a message with QoS 1 needs beside its topic and payload."""
+_TOO_PLAIN = "falcn needs retained messages and QoS 1, and this broker has one of them turned off"
 
 OnAnswer = Callable[[str | None], None]
 """Called with None when the broker has acknowledged a message, or with its reason for refusing it."""
@@ -36,8 +43,15 @@ class Message(NamedTuple):
 @dataclass
 class _Heard:
     verdict: ReasonCode | None = None
+    terms: Properties | None = None
+    """The limits that an MQTT 5 broker states. paho keeps to none of them, and a broker hangs up on a breach."""
     answers: list[tuple[int, ReasonCode]] = field(default_factory=list)
     messages: list[MQTTMessage] = field(default_factory=list)
+
+    def greeting(
+        self, _client: object, _data: object, _flags: object, verdict: ReasonCode, terms: Properties | None
+    ) -> None:
+        self.verdict, self.terms = verdict, terms
 
 
 class _ProtocolRefusedError(BrokerError):
@@ -53,11 +67,12 @@ class Connection:
         self._queue: deque[tuple[Message, OnAnswer]] = deque()
         self._awaited: dict[int, tuple[str | None, OnAnswer]] = {}
         self._allowed: set[str | None] = {None}
+        self._unsendable: list[Callable[[], None]] = []
         self._owed_since = time.monotonic()
         # paho holds its locks while it calls back, so these only take note. They must not refer to `self`: the cycle
         # would keep each old client's sockets and certificates until the garbage collector came by.
         self._heard = heard = _Heard()
-        client.on_connect = lambda _client, _data, _flags, reason, _properties: setattr(heard, "verdict", reason)
+        client.on_connect = heard.greeting
         client.on_publish = lambda _client, _data, mid, reason, _properties: heard.answers.append((mid, reason))
         client.on_subscribe = lambda _client, _data, mid, reasons, _properties: heard.answers.append((mid, reasons[0]))
         client.on_message = lambda _client, _data, message: heard.messages.append(message)
@@ -66,14 +81,26 @@ class Connection:
     @classmethod
     def open(cls, settings: BrokerSettings, client_id: str = "", will: Message | None = None) -> "Connection":
         """Connect with MQTT 5, in which a broker admits to refusing a message, or else with 3.1.1."""
+
+        def attempt(protocol: MQTTProtocolVersion) -> "Connection":
+            client = new_client(settings, client_id, protocol)
+            client.connect_timeout = TIMEOUT_SECONDS
+            if will:
+                client.will_set(will.topic, will.payload, qos=1, retain=will.retained)
+            return cls(client)._shake_hands(settings)
+
         try:
-            return cls(_client(settings, client_id, will, MQTTProtocolVersion.MQTTv5))._shake_hands(settings)
+            return attempt(MQTTProtocolVersion.MQTTv5)
         except _ProtocolRefusedError:
-            return cls(_client(settings, client_id, will, MQTTProtocolVersion.MQTTv311))._shake_hands(settings)
+            return attempt(MQTTProtocolVersion.MQTTv311)
 
     def publish(self, topic: str, payload: bytes, on_answer: OnAnswer, *, retain: bool = False) -> None:
         """Send with QoS 1. If the connection is lost first, `on_answer` is never called."""
+        largest = getattr(self._heard.terms, "MaximumPacketSize", math.inf)
         with self._lock:
+            if _HEADER_BYTES + len(topic.encode()) + len(payload) > largest:
+                self._unsendable.append(partial(on_answer, f"it takes messages of up to {largest:,} bytes"))
+                return
             self._queue.append((Message(topic, payload, retain), on_answer))
             self._send_queue()
 
@@ -85,7 +112,7 @@ class Connection:
     @property
     def settled(self) -> bool:
         """Whether the broker has answered all that was sent."""
-        return not self._awaited and not self._queue
+        return not (self._awaited or self._queue or self._unsendable)
 
     def poll(self, seconds: float) -> tuple[list[Callable[[], None]], list[Message]]:
         """Do the network's work. Returns the callbacks that are due and the messages, or raises if it is lost."""
@@ -96,12 +123,10 @@ class Connection:
             raise BrokerError("the connection was lost")
         if answers or not self._awaited:
             self._owed_since = time.monotonic()
-        elif (
-            time.monotonic() - self._owed_since > _LONGEST_WAIT_SECONDS
-        ):  # it answers pings, or paho would have noticed
+        elif time.monotonic() - self._owed_since > _LONGEST_WAIT_SECONDS:  # paho notices only unanswered pings
             raise BrokerError("it has stopped acknowledging messages")
-        due: list[Callable[[], None]] = []
         with self._lock:
+            due, self._unsendable = self._unsendable, []
             for mid, reason in answers:
                 topic, on_answer = self._awaited.pop(mid)
                 due.append(partial(on_answer, str(reason).lower() if reason.is_failure else None))
@@ -121,7 +146,7 @@ class Connection:
     def _send_queue(self) -> None:
         """The first message on each topic travels alone. Mosquitto 2.0.11 hangs up after refusing one, and with more
         on their way the refusal is lost, so that we would never learn which topic to leave out."""
-        while self._queue:
+        while self._queue and len(self._awaited) < getattr(self._heard.terms, "ReceiveMaximum", math.inf):
             (topic, payload, retain), on_answer = self._queue[0]
             if self._awaited and not {topic, *(sent for sent, _ in self._awaited.values())} <= self._allowed:
                 return
@@ -129,67 +154,41 @@ class Connection:
             self._awaited[self._client.publish(topic, payload, qos=1, retain=retain).mid] = topic, on_answer
 
     def _shake_hands(self, settings: BrokerSettings) -> "Connection":
-        address = settings.address
-        try:
-            self._client.connect(address.host, address.port or PORTS[address.scheme], settings.keepalive)
-        except ssl.SSLCertVerificationError as error:
-            raise BrokerError(f"its certificate is not trusted ({error.verify_message}): see --ca-file") from error
-        except ConnectionRefusedError as error:
-            raise BrokerError("nothing listens there: start it, and give mosquitto a `listener` line") from error
-        except (OSError, UnicodeError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise BrokerError(f"cannot connect ({cause}): check the address and the network") from error
         modern = self._client.protocol == MQTTProtocolVersion.MQTTv5  # which some older brokers meet with silence
+        dial(self._client, settings, _our_terms() if modern else None)
         deadline = time.monotonic() + (1.5 if modern else TIMEOUT_SECONDS)
         outcome = MQTTErrorCode.MQTT_ERR_SUCCESS
         while self._heard.verdict is None and outcome == MQTTErrorCode.MQTT_ERR_SUCCESS and time.monotonic() < deadline:
             outcome = self._client.loop(0.5)
-        if self._heard.verdict is not None and (stream := self._client.socket()) and not self._heard.verdict.is_failure:
+        if refusal := _refusal(self._heard):
+            self.close(goodbye=False)
+            raise refusal
+        if stream := self._client.socket():
             with socket.fromfd(stream.fileno(), socket.AF_INET, socket.SOCK_STREAM) as tcp:
                 tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or an event can wait 40 ms for company
-            return self
-        self.close(goodbye=False)
-        if self._heard.verdict is None:
-            raise _ProtocolRefusedError(
-                "it does not answer as a broker: check the port, TLS and the client certificate"
-            )
-        kind = _ProtocolRefusedError if self._heard.verdict == "Unsupported protocol version" else BrokerError
-        raise kind(f"it refuses us ({str(self._heard.verdict).lower()}): check the user and the password")
+        return self
 
 
 def check_settings(settings: BrokerSettings) -> None:
     """Raise if the URL, the password file or a certificate is unusable, which no retry would mend."""
-    _client(settings, "", None, MQTTProtocolVersion.MQTTv5)
+    new_client(settings, "", MQTTProtocolVersion.MQTTv5)
 
 
-def _client(settings: BrokerSettings, client_id: str, will: Message | None, protocol: MQTTProtocolVersion) -> Client:
-    address = settings.address
-    client = Client(
-        CallbackAPIVersion.VERSION2,
-        client_id or f"falcn-{secrets.token_hex(8)}",
-        protocol=protocol,
-        transport="websockets" if address.scheme.startswith("ws") else "tcp",
-        reconnect_on_failure=False,
-    )
-    client.connect_timeout = TIMEOUT_SECONDS
-    client.ws_set_options(path=address.target or "/mqtt")
-    client.username_pw_set(*settings.credentials())
-    if settings.encrypted:
-        client.tls_set_context(_tls_context(settings))
-    if will:
-        client.will_set(will.topic, will.payload, qos=1, retain=will.retained)
-    return client
+def _our_terms() -> Properties:
+    terms = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+    terms.MaximumPacketSize = MAX_INCOMING_BYTES
+    terms.ReceiveMaximum = 1000  # mosquitto 2.0.11 counts each that it drops as under way for good, and stops at 20
+    return terms
 
 
-def _tls_context(settings: BrokerSettings) -> ssl.SSLContext:
-    files = settings.ca_file
-    try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
-        if settings.cert_file:
-            files = " with ".join(filter(None, (settings.cert_file, settings.key_file)))
-            context.load_cert_chain(settings.cert_file, settings.key_file, password="")  # never prompts
-    except ssl.SSLError as error:
-        raise BrokerError(f"{files}: not a PEM certificate, or not with its own unencrypted key") from error
-    except OSError as error:
-        raise BrokerError(f"{files}: {error.strerror}") from error
-    return context
+def _refusal(heard: _Heard) -> BrokerError | None:
+    if heard.verdict is None:
+        return _ProtocolRefusedError("it does not answer as a broker: check the port, TLS and the client certificate")
+    reason = str(heard.verdict).lower()
+    lacking = not (getattr(heard.terms, "RetainAvailable", 1) and getattr(heard.terms, "MaximumQoS", 1))
+    if lacking or reason in ("retain not supported", "qos not supported"):
+        return BrokerError(_TOO_PLAIN)
+    if not heard.verdict.is_failure:
+        return None
+    kind = _ProtocolRefusedError if reason == "unsupported protocol version" else BrokerError
+    return kind(f"it refuses us ({reason}): check the user and the password")

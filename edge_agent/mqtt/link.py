@@ -108,7 +108,7 @@ class Link:
         if not refusal:
             return
         if topic not in self._refused:
-            log.warning("broker %s refuses %s (%s): check its access rules", self.settings.address, topic, refusal)
+            log.warning("broker %s refuses %s (%s): check its rules", self.settings.address, topic, refusal)
         _, pause = self._refused.get(topic, (0, _LONGEST_PAUSE_SECONDS))
         self._refused[topic] = time.monotonic(), min(4 * pause, _LONGEST_REFUSAL_SECONDS)
 
