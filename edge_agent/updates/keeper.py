@@ -149,14 +149,22 @@ class Keeper:
             self._prune()
 
     def roll_back(self, leave: str | None) -> None:
-        """Go back one model, if `leave` is the one that runs."""
+        """Go back to the latest earlier model that still loads, if `leave` is the one that runs."""
         with self._lock:
             if leave != self.model_id:
                 return
             earlier = replace(self._without_latest(), setback=None)
-            if not earlier.pushed:
-                raise RefusedError("it has no earlier model")
-            self._commit(earlier, Recognizer.load(self._file(earlier.pushed[-1].id), self._threads))
+            while earlier.pushed:
+                try:
+                    recognizer = Recognizer.load(self._file(earlier.pushed[-1].id), self._threads)
+                except ModelError as error:
+                    log.error("%s; rolling back past it", error)
+                    setback = Setback(earlier.pushed[-1].id, f"it does not load ({error})")
+                    earlier = replace(earlier, pushed=earlier.pushed[:-1], setback=setback)
+                    continue
+                self._commit(earlier, recognizer)
+                return
+            raise RefusedError("it has no earlier model" + (" that is undamaged" if earlier.setback else ""))
 
     def _read_ledger(self) -> bool:
         """Returns whether the user has changed the configured file since the last push."""

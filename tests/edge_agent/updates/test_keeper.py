@@ -61,6 +61,19 @@ def test_rollback_goes_back_through_the_kept_models_once_for_each_command(tmp_pa
     assert started(tmp_path, model).model_id == model_id(editions[1])
 
 
+def test_rollback_steps_past_a_damaged_model_but_never_leaves_the_last_good_one(tmp_path, model):
+    keeper, editions = started(tmp_path, model), [edition(model, tmp_path / name, name) for name in "abc"]
+    for path in editions:
+        install(keeper, path)
+    for damaged in (model, editions[1]):
+        (tmp_path / "models" / f"{model_id(damaged)}.falcn").write_bytes(b"rot")
+    keeper.roll_back(keeper.model_id)
+    assert (keeper.model_id, keeper.setback.model) == (model_id(editions[0]), model_id(editions[1]))
+    with pytest.raises(RefusedError, match="no earlier model that is undamaged"):
+        keeper.roll_back(keeper.model_id)
+    assert keeper.model_id == started(tmp_path, model).model_id == model_id(editions[0])
+
+
 def test_rollback_finds_the_configured_model_after_training_over_its_file(tmp_path, model, successor):
     configured = shutil.copy(model, tmp_path / "shop.falcn")
     keeper = started(tmp_path, configured)
