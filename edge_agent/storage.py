@@ -1,11 +1,23 @@
-"""Replacing a file so that a crash or a power cut leaves the old one or the new one, whole."""
+"""Reading what users have saved as text, and replacing a file so that no crash or power cut can tear it."""
 
+import json
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from edge_agent.errors import FalcnError
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A file of up to `limit` bytes in any form of Unicode, such as the UTF-16 of PowerShell and Excel."""
+    if path.stat().st_size > limit:
+        raise FalcnError(f"{path}: it is over the limit of {limit >> 20} MiB for such a file")
+    with path.open("rb") as file:
+        data = file.read(limit)
+    return data.decode(json.detect_encoding(data))
 
 
 @contextmanager

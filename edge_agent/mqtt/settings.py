@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from edge_agent.errors import FalcnError
+from edge_agent.storage import read_text
 from edge_agent.urls import Url
 
 PASSWORD_VARIABLE = "FALCN_BROKER_PASSWORD"
@@ -69,7 +70,7 @@ class BrokerSettings(Struct, frozen=True, forbid_unknown_fields=True):
         if not username:
             raise BrokerError("broker: a password file needs a user: add --username")
         try:
-            return username, Path(self.password_file).read_text("utf-8-sig").strip("\r\n")
+            return username, read_text(Path(self.password_file), 1 << 20).strip("\r\n")
         except UnicodeDecodeError:
             raise BrokerError(f"{self.password_file}: save the password as UTF-8 text") from None
 

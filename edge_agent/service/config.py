@@ -15,6 +15,7 @@ from edge_agent.cameras.settings import CameraSettings
 from edge_agent.errors import FalcnError
 from edge_agent.mqtt.settings import BrokerSettings, add_broker_arguments, broker_from_arguments
 from edge_agent.service.device import default_device_id, default_state_folder
+from edge_agent.storage import read_text
 from edge_agent.updates.messages import MAX_KEPT_PICTURES
 
 _LARGEST_FILE_BYTES = 2**20
@@ -122,16 +123,13 @@ def config_from_arguments(args: argparse.Namespace, *, need_camera: bool = True)
 
 def read_config(path: Path) -> Config:
     """Paths in the file count from its own folder, since a service starts in another."""
-    with path.open("rb") as file:
-        data = file.read(_LARGEST_FILE_BYTES + 1)
-    if len(data) > _LARGEST_FILE_BYTES:
-        raise ConfigError(f"{path}: over 1 MiB, so it cannot be a configuration")
     try:
-        table = msgspec.toml.decode(data.decode("utf-8-sig"))
+        table = msgspec.toml.decode(read_text(path, _LARGEST_FILE_BYTES))
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text: save it again with the encoding UTF-8") from None
     except msgspec.DecodeError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+        advice = ": put a value with backslashes in 'single quotes'" if re.search(r"'\\'|hex", str(error)) else ""
+        raise ConfigError(f"{path}: not valid TOML: {error}{advice}") from None
     if isinstance(table.get("camera"), dict):  # [camera] for [[camera]]
         table["camera"] = [table["camera"]]
     if isinstance(table.get("trust"), str):

@@ -10,7 +10,9 @@ from itertools import zip_longest
 from pathlib import Path
 
 from edge_agent.errors import FalcnError
+from edge_agent.storage import read_text
 
+MAX_TABLE_BYTES = 128 << 20
 _IMAGE_COLUMNS = ("image", "file", "filename", "path", "photo")
 _LABEL_COLUMN = re.compile(r'(?im)(^|(?P<before>[,;\t|])) *"? *label *"? *($|(?P<after>[,;\t|]))')
 """What stands beside this header cell is the file's separator."""
@@ -26,7 +28,7 @@ def read_table(path: Path, labels: Mapping[str, str | None]) -> tuple[Labels, De
         steps = _text(name).split("/")
         for start in range(len(steps)):
             by_path_end["/".join(steps[start:])].append(name)
-    folder_labels = set(labels.values())
+    in_use = set(labels.values())
     given: Labels = {}
     details: Details = {}
     rows = list(_rows(path))
@@ -38,7 +40,8 @@ def read_table(path: Path, labels: Mapping[str, str | None]) -> tuple[Labels, De
             photo = _find_photo(image, by_path_end, place)
             if given.setdefault(photo, label or None) != (label or None):
                 raise FalcnError(f"{place}: '{image}' is already labelled '{given[photo] or ''}'")
-        elif label not in folder_labels and label not in given.values():
+            in_use.add(label)
+        elif not label or label not in in_use:
             raise FalcnError(f"{place}: the row names no image, and no photo has the label '{label}'")
         for column, value in others.items():
             if label and (first := details.setdefault(label, {}).setdefault(column, value)) != value:
@@ -59,9 +62,11 @@ def _find_photo(image: str, by_path_end: Mapping[str, list[str]], place: str) ->
 def _rows(path: Path) -> Iterator[tuple[int, str, str, dict[str, str]]]:
     """Each row's line, image, label and other filled cells. Anything above the header is a title."""
     try:
-        text = path.read_text("utf-8-sig")
+        text = io.StringIO(read_text(path, MAX_TABLE_BYTES), newline=None).read()
     except UnicodeDecodeError as error:
-        raise FalcnError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from error
+        raise FalcnError(
+            f"{path} is not Unicode text, so its accents could be misread: save it as 'CSV UTF-8'"
+        ) from error
     label_column = _LABEL_COLUMN.search(text)
     if not label_column:
         raise FalcnError(f"{path} has no column named 'label'")

@@ -44,8 +44,9 @@ def test_paths_count_from_the_files_folder(configure, tmp_path, source, expected
     assert (config.model, config.cameras[0].source) == (str(tmp_path / "m.falcn"), expected.format(tmp_path))
 
 
-def test_a_file_from_notepad_reads_the_same(configure):
-    assert configure(b"\xef\xbb\xbf" + TEMPLATE.replace("\n", "\r\n").encode()) == configure(TEMPLATE)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_from_notepad_or_powershell_reads_the_same(configure, encoding):
+    assert configure(TEMPLATE.replace("\n", "\r\n").encode(encoding)) == configure(TEMPLATE)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,9 @@ def test_a_file_from_notepad_reads_the_same(configure):
         ("[[camera]]\nsource = 0\n[[camera]]\nsource = 1", "two cameras are named `camera`"),
         ("version = 2", "version: must be one of 1"),
         ("model = shop.falcn", "line 1"),
-        ("model = 'a'".encode("utf-16"), "not UTF-8"),
+        ("model = 'café'".encode("cp1252"), "not UTF-8"),
+        ('model = "C:\\Users\\shop.falcn"', "in 'single quotes'"),
+        ('model = "models\\shop.falcn"', "in 'single quotes'"),
         ("", "no camera is named"),
     ],
 )

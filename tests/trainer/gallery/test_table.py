@@ -17,10 +17,13 @@ def read(folder, text, encoding="utf-8"):
         'image,label,price\na/1.jpg,café,"1,50"\n2.jpg,café,\n',
         "\ufeffFile;Label;price\r\na\\1.jpg; café ;1,50\r\n;;\r\n./a/2.jpg;cafe\u0301;1,50\r\n",
         "Our shelf\n\nlabel\timage\tprice\t\ncafé\ta/1.jpg\t1,50\t\ncafé\ta/2.jpg\n",
+        "sep=;\rimage;label;price\ra/1.jpg;café;1,50\r2.jpg;café;\r",
     ],
 )
-def test_tables_as_they_are_saved(tmp_path, text):
-    assert read(tmp_path, text) == ({"a/1.jpg": "café", "a/2.jpg": "café", "b/1.jpg": "b"}, {"café": {"price": "1,50"}})
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_tables_as_they_are_saved(tmp_path, text, encoding):
+    found = read(tmp_path, text.lstrip("\ufeff") if encoding == "utf-16" else text, encoding)
+    assert found == ({"a/1.jpg": "café", "a/2.jpg": "café", "b/1.jpg": "b"}, {"café": {"price": "1,50"}})
 
 
 def test_a_pasted_space_makes_no_second_label(tmp_path):
