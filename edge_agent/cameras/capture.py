@@ -1,12 +1,13 @@
 """The sources that OpenCV reads: USB cameras, network streams and video files."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import cast
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -59,11 +60,16 @@ def video_frames(path: Path, camera: CameraSettings) -> Frames:
 @contextmanager
 def opened_video(path: Path) -> Iterator[tuple[cv2.VideoCapture, float]]:
     """A video file's capture, and its frames a second."""
-    name = os.fsencode(path.absolute())  # OpenCV cannot take a name that is not Unicode as text
-    with _opened(cast(str, name), cv2.CAP_FFMPEG, [], f"{path}: {_NO_VIDEO}") as capture:
+    with path.open("rb") as file, _opened(_name_of(file), cv2.CAP_FFMPEG, [], f"{path}: {_NO_VIDEO}") as capture:
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # phones store video sideways, and OpenCV 4.11 leaves it so
         rate = capture.get(cv2.CAP_PROP_FPS)
         yield capture, rate if rate > 0 else 25
+
+
+def _name_of(file: BinaryIO) -> str:
+    """A name whose bytes are not UTF-8 crashes OpenCV."""
+    name = str(Path(file.name).absolute())
+    return f"/dev/fd/{file.fileno()}" if re.search("[\udc80-\udcff]", name) else name
 
 
 def _live_frames(capture: cv2.VideoCapture, camera: CameraSettings) -> Frames:
@@ -84,7 +90,7 @@ def _retrieve(capture: cv2.VideoCapture) -> Image | None:
 def _opened(source: str | int, backend: int, options: list[int], failure: str) -> Iterator[cv2.VideoCapture]:
     # Both libraries print URLs, passwords and all.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # OpenCV 4.11 has it at the top
     # Otherwise one lock covers all opening, and a camera that does not answer holds up the others.
     os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")
     capture = cv2.VideoCapture(source, backend, options)

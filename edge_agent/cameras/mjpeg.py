@@ -17,7 +17,7 @@ def jpeg_frames(chunks: Iterable[bytes], fps: float) -> Frames:
     for jpeg in split_jpegs(chunks):
         now = time.monotonic()
         try:
-            yield Frame(decode_picture(jpeg), now) if pace.wants(now) else None
+            yield Frame(decode_picture(jpeg, side=None), now) if pace.wants(now) else None
         except PictureError:
             yield None
 

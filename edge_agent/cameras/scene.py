@@ -91,7 +91,7 @@ class _View:
         self._looked_at = time
         if not (self._camera.foreground and recognizer.labels):
             self._foreground = None
-            return placed(recognizer.recognize(image, threshold=self._camera.leave), self._box)
+            return placed(recognizer.recognize_view(image, self._camera.leave), self._box)
         self._foreground = self._foreground or Foreground(recognizer, image, self._camera.leave)
         return placed(self._foreground.look(image, time, recognizer), self._box)
 

@@ -40,14 +40,13 @@ def _make_source(text: str, camera: CameraSettings, link: Link | None, state: Pa
         folder = Path(os.path.expanduser(rest))  # noqa: PTH111 - never raises
         key = hashlib.sha256(os.fsencode(f"{camera.name}\0{folder.absolute()}")).hexdigest()[:16]
         watched = WatchedFolder(folder, state and state / f"watch-{key}.json")
-        return Source(lambda _: watched.frames())
+        return Source(watched.frames)
     if kind == "mqtt":
         if not rest or rest.startswith("//") or not _TOPIC_PATTERN.fullmatch(rest):
             raise CameraError("write mqtt: and then a topic on the agent's own broker, such as mqtt:esp32/picture")
         if link is None:
             raise CameraError("pictures from a topic need a broker: add --broker mqtt://HOST")
-        topic = PictureTopic(link, rest)
-        return Source(lambda _: topic.frames())
+        return Source(PictureTopic(link, rest).frames)
     if rest.startswith("//"):
         reader = web_frames if Url.parse(text).scheme in ("http", "https") else stream_frames
         return Source(partial(reader, text.strip()), live=True)
@@ -58,9 +57,9 @@ def _make_source(text: str, camera: CameraSettings, link: Link | None, state: Pa
 
 def _path_frames(path: Path, camera: CameraSettings) -> Frames:
     if path.is_dir():
-        return folder_frames(path)
+        return folder_frames(path, camera)
     if not path.exists():
         if {"@", "="} & set(str(path)):  # likely a mistyped URL, with a password
             raise CameraError("its source is no file or folder; a URL starts like rtsp:// or http://")
         raise CameraError(f"{path}: no such file or folder")
-    return file_frames([path]) if is_picture(path) else video_frames(path, camera)
+    return file_frames([path], camera) if is_picture(path) else video_frames(path, camera)

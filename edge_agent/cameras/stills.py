@@ -2,8 +2,9 @@
 
 import logging
 import os
-import queue
+import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -14,28 +15,29 @@ import msgspec
 
 from edge_agent.cameras.frames import CameraError, Frame, Frames
 from edge_agent.cameras.mjpeg import LARGEST_PICTURE_BYTES
+from edge_agent.cameras.settings import CameraSettings
 from edge_agent.errors import PictureError
 from edge_agent.mqtt.connection import Message
 from edge_agent.mqtt.link import Link
 from edge_agent.pictures import Image
-from edge_agent.pictures.files import decode_picture, find_pictures, read_picture
+from edge_agent.pictures.files import SIDE, decode_picture, find_pictures, read_picture
 
 log = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 0.25
-_WAITING_PICTURES = 64
+_WAITING_PICTURES, _WAITING_BYTES = 64, 2 * LARGEST_PICTURE_BYTES
 
 
-def file_frames(paths: Iterable[Path]) -> Frames:
+def file_frames(paths: Iterable[Path], camera: CameraSettings) -> Frames:
     for path in paths:
-        yield _frame(str(path), partial(read_picture, path))
+        yield _frame(str(path), partial(read_picture, path), camera)
 
 
-def folder_frames(folder: Path) -> Frames:
+def folder_frames(folder: Path, camera: CameraSettings) -> Frames:
     paths = list(find_pictures(folder))
     if not paths:
         raise CameraError(f"{folder}: no pictures here; to wait for some, use watch:{folder}")
-    yield from file_frames(paths)
+    yield from file_frames(paths, camera)
 
 
 class _Bookmark(msgspec.Struct, frozen=True, order=True):
@@ -57,7 +59,7 @@ class WatchedFolder:
         self._folder, self._bookmark = folder, bookmark
         self._handled: set[_Bookmark] | None = None
 
-    def frames(self) -> Frames:
+    def frames(self, camera: CameraSettings) -> Frames:
         previous: set[_Bookmark] = set()
         while True:
             started = time.monotonic()
@@ -70,7 +72,7 @@ class WatchedFolder:
             # Strictly in order, or the bookmark could pass a file that has not been handled.
             for mark in takewhile(previous.__contains__, sorted(present - self._handled)):
                 self._handled.add(mark)
-                yield from file_frames([Path(os.fsdecode(mark.path))])
+                yield from file_frames([Path(os.fsdecode(mark.path))], camera)
                 self._write_bookmark(mark)
             previous = present
             while True:
@@ -102,18 +104,21 @@ class WatchedFolder:
 
 
 class PictureTopic:
-    """Pictures that cameras publish, each as the whole payload of a message."""
+    """Pictures that cameras publish, each as the whole payload of a message. If too many wait, the oldest go."""
 
     def __init__(self, link: Link, pattern: str) -> None:
-        self._messages: queue.Queue[Message] = queue.Queue()
+        self._waiting: deque[Message] = deque()
+        self._arrival = threading.Condition()
+        self._overflowing = False
         link.subscribe(pattern, self._receive)
 
-    def frames(self) -> Frames:
+    def frames(self, camera: CameraSettings) -> Frames:
         while True:
-            message = None
-            with suppress(queue.Empty):
-                message = self._messages.get(timeout=_PAUSE_SECONDS)
-            yield _frame(message.topic, partial(decode_picture, message.payload)) if message else None
+            with self._arrival:
+                self._overflowing &= bool(self._waiting)
+                self._arrival.wait_for(lambda: self._waiting, _PAUSE_SECONDS)
+                message = self._waiting.popleft() if self._waiting else None
+            yield _frame(message.topic, partial(decode_picture, message.payload), camera) if message else None
 
     def _receive(self, message: Message) -> None:
         if message.retained:  # an old picture, which the broker hands out again at every reconnect
@@ -121,16 +126,21 @@ class PictureTopic:
         if len(message.payload) > LARGEST_PICTURE_BYTES:
             log.warning("skipping %s: the picture is over %d MiB", message.topic, LARGEST_PICTURE_BYTES >> 20)
             return
-        if self._messages.qsize() >= _WAITING_PICTURES:
-            with suppress(queue.Empty):
-                self._messages.get_nowait()
-        self._messages.put(message)
+        with self._arrival:
+            waiting = self._waiting
+            waiting.append(message)
+            while len(waiting) > _WAITING_PICTURES or sum(len(one.payload) for one in waiting) > _WAITING_BYTES:
+                waiting.popleft()
+                if not self._overflowing:
+                    log.warning("pictures on %s come faster than they are recognised: skipping some", message.topic)
+                self._overflowing = True
+            self._arrival.notify()
 
 
-def _frame(name: str, read: Callable[[], Image]) -> Frame | None:
+def _frame(name: str, read: Callable[[int | None], Image], camera: CameraSettings) -> Frame | None:
     name = os.fsencode(name).decode(errors="replace")  # JSON cannot carry a file name that is not Unicode
     try:
-        return Frame(read(), time.monotonic(), name)
+        return Frame(read(None if camera.zones else SIDE), time.monotonic(), name)  # a small zone needs every pixel
     except PictureError as error:
         log.warning("skipping %s: %s", name, error)
         return None

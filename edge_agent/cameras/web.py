@@ -40,11 +40,13 @@ def _snapshots(url: Url, camera: CameraSettings) -> Frames:
             yield None
             continue
         with _fetch(url, camera.timeout) as response:
-            data = response.read(LARGEST_PICTURE_BYTES)
+            data = response.read(LARGEST_PICTURE_BYTES + 1)
+        if len(data) > LARGEST_PICTURE_BYTES:
+            raise CameraError(f"its picture is over {LARGEST_PICTURE_BYTES >> 20} MiB")
         try:
-            yield Frame(decode_picture(data), time.monotonic())
+            yield Frame(decode_picture(data, side=None), time.monotonic())
         except PictureError as error:
-            raise CameraError(f"its answer is {error}") from error
+            raise CameraError(f"its answer cannot be used: {error}") from error
 
 
 @contextmanager

@@ -21,7 +21,7 @@ def moments_of(video: Path) -> list[float]:
     try:
         with opened_video(video) as (capture, rate):
             frames = _stated_frames(capture) or sum(iter(capture.grab, False))
-    except CameraError:
+    except (CameraError, OSError):
         return [0.0]
     count = int(np.clip(frames / rate * PHOTOS_A_SECOND, 1, MOST_PHOTOS))
     return sorted({round(int((step + 0.5) * frames / count) / rate, 2) for step in range(count)})
@@ -38,6 +38,8 @@ def read_moment(video: Path, moment: float, side: int | None = SIDE) -> Image:
             decoded, frame = capture.read()
     except CameraError as error:
         raise PictureError("not a video, or a damaged one") from error
+    except OSError as error:
+        raise PictureError(error.strerror) from error
     if not decoded:
         raise PictureError("the video is damaged or cut short")
     scale = 1 / reduction_for(frame.shape[:2], side)

@@ -1,5 +1,6 @@
 from contextlib import closing
 from itertools import islice, pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from edge_agent.cameras.glimpse import glimpse
 from edge_agent.cameras.mjpeg import split_jpegs
 from edge_agent.cameras.settings import CameraSettings
 from edge_agent.cameras.sources import make_source
+from edge_agent.mqtt.connection import Message
 from edge_agent.mqtt.link import Link
 from edge_agent.mqtt.settings import BrokerSettings
 from tests.support.cameras import WebCamera, jpeg, write_clip
@@ -48,6 +50,24 @@ def test_a_folder_is_read_in_order_and_a_damaged_picture_is_named(tmp_path, capl
     with opened(tmp_path) as frames:
         assert [frame.name for frame in frames if frame] == [str(tmp_path / "a.JPG"), str(tmp_path / "b.jpg")]
     assert "bad.jpg" in caplog.text
+
+
+@pytest.mark.parametrize(("zones", "width"), [({}, 1000), ({"till": (0, 0, 0.1, 0.1)}, 2000)])
+def test_a_large_picture_keeps_every_pixel_only_for_zones(tmp_path, zones, width):
+    (tmp_path / "a.jpg").write_bytes(jpeg(np.zeros((1000, 2000, 3), np.uint8)))
+    with opened(tmp_path, zones=zones) as frames:
+        assert next(frames).image.shape[1] == width
+
+
+def test_a_flood_on_a_topic_costs_the_oldest_pictures_and_bounded_memory(caplog):
+    link = SimpleNamespace(subscribe=lambda _, handler: setattr(link, "deliver", handler))
+    padded = jpeg(PICTURE) + bytes(20 << 20)
+    with opened("mqtt:#", link) as frames:
+        for number in range(10):
+            link.deliver(Message(str(number), padded, retained=False))
+        link.deliver(Message("huge", padded * 2, retained=False))
+        assert [frame.name for frame in iter(frames.__next__, None)] == ["7", "8", "9"]
+    assert caplog.text.count("faster than") == caplog.text.count("over 32 MiB") == 1
 
 
 def test_a_watched_folder_gives_each_picture_once_across_restarts(tmp_path):
