@@ -23,7 +23,7 @@ SIDE = 1000
 """Enough pixels along a picture's longer side for every way of retrieving. Keypoints need the most."""
 MAX_FILE_BYTES = 512 << 20
 MAX_JPEG_PIXELS, MAX_PIXELS = 250_000_000, 128_000_000
-"""A JPEG is shrunk as it is decoded. Any other picture is first held whole."""
+"""A camera's JPEG is shrunk as it is decoded. A progressive one, like any other picture, is first held whole."""
 
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "AVIF", "TIFF")
 """Not all that Pillow knows: some of those start other programs."""
@@ -104,10 +104,8 @@ def decode_picture(data: bytes, side: int | None = SIDE) -> Image:
         raise PictureError("the file is empty")
     try:
         with _open(data) as picture:
-            pixels, limit = (
-                picture.width * picture.height,
-                MAX_JPEG_PIXELS if picture.format in JPEG_FORMATS else MAX_PIXELS,
-            )
+            streamed = picture.format in JPEG_FORMATS and not picture.info.get("progressive")
+            pixels, limit = picture.width * picture.height, MAX_JPEG_PIXELS if streamed else MAX_PIXELS
             if pixels > limit:
                 raise PictureError(f"the picture has {pixels / 1e6:,.0f} megapixels, and the limit is {limit // 10**6}")
             return shown(picture, data, reduction_for(picture.size, side))

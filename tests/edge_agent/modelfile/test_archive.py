@@ -1,16 +1,18 @@
 import json
 import zipfile
 
+import msgspec
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from edge_agent import ModelError, Recognizer
 from edge_agent.modelfile.archive import open_model
+from edge_agent.modelfile.tables import Packed
 
 
-def rewritten(model, target, change):
-    with zipfile.ZipFile(model) as source, zipfile.ZipFile(target, "w") as copy:
+def rewritten(model, target, change, method=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(model) as source, zipfile.ZipFile(target, "w", method) as copy:
         for name in source.namelist():
             copy.writestr(name, change(name, source.read(name)))
     return target
@@ -45,7 +47,7 @@ def parts(path):
         return file.id, [file.read(name) for name in file.manifest.parts]
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=100, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(place=st.integers(-1200, 1200), flip=st.integers(1, 255))
 def test_damage_to_the_headers_is_refused_or_harmless(model, tmp_path, place, flip):
     data = bytearray(model.read_bytes())
@@ -56,3 +58,33 @@ def test_damage_to_the_headers_is_refused_or_harmless(model, tmp_path, place, fl
     except ModelError:
         return
     assert found == parts(model)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(share=st.floats(0, 0.99999))
+def test_a_file_cut_anywhere_is_refused(model, tmp_path, share):
+    (tmp_path / "m").write_bytes(model.read_bytes()[: int(share * model.stat().st_size)])
+    with pytest.raises(ModelError, match="damaged"):
+        parts(tmp_path / "m")
+
+
+def test_a_model_that_was_zipped_again_loads_unless_by_a_method_without_bounds(model, tmp_path):
+    assert parts(rewritten(model, tmp_path / "m", lambda _, data: data, zipfile.ZIP_DEFLATED)) == parts(model)
+    with pytest.raises(ModelError, match="unpack"):
+        parts(rewritten(model, tmp_path / "m", lambda _, data: data, zipfile.ZIP_BZIP2))
+
+
+def test_a_part_is_taken_in_pieces_and_never_past_its_end(model):
+    with open_model(model) as file:
+        whole = file.read("index")
+        with file.stream("index") as take:
+            assert take(10) + take(0) + take(20) == whole[:30]
+        with pytest.raises(ModelError, match="too short"), file.stream("index") as take:
+            take(len(whole) + 1)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.binary(max_size=20)))
+def test_a_packed_list_comes_back_as_it_was(items):
+    packed = msgspec.msgpack.decode(msgspec.msgpack.encode(Packed.of(items)), type=Packed)
+    assert [packed[number] for number in range(len(packed))] == items

@@ -41,3 +41,26 @@ def test_a_missing_or_empty_gallery_is_named(tmp_path):
 def test_spaces_round_a_name_are_no_part_of_the_label(tmp_path):
     expected = {"tea /1.jpg": "tea", "tea/2.jpg": "tea", "dairy / oat milk/1.jpg": "dairy/oat milk"}
     assert labels(tmp_path, expected) == expected
+
+
+def test_any_text_is_a_label(tmp_path):
+    expected = {f"{label}/1.JPEG": label for label in ["a+b #1", '<i>"it\'s"', "=1+1", "牛奶", "حليب", "v1.jpg"]}
+    assert labels(tmp_path, expected) == expected
+
+
+def test_labels_that_differ_only_in_case_are_refused(tmp_path):
+    with pytest.raises(FalcnError, match="'Tea' and 'tea' differ only in case"):
+        labels(tmp_path, ["1/Tea.jpg", "2/tea.jpg"], "filenames")
+
+
+@pytest.mark.parametrize(
+    "folders", [["train/cat", "test/cat"], ["Training/cat", "val/cat", "plots"], ["test", "train/cat", "train/dog"]]
+)
+def test_the_parts_of_a_data_set_are_refused(tmp_path, folders):
+    with pytest.raises(FalcnError, match=r"parts of a data set.*train on the folder [Tt]rain(ing)?/ alone"):
+        labels(tmp_path, [f"{folder}/1.jpg" for folder in folders])
+
+
+def test_a_train_can_be_a_thing(tmp_path):
+    expected = {f"{label}/1.jpg": label for label in ["train", "test", "bus"]}
+    assert labels(tmp_path, expected) == expected
