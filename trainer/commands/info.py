@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     rows = {
         "Model": f"{contents.id}, format {contents.format}",
         "Encoders": ", ".join(contents.encoders),
-        "Index": f"{contents.photos:,} photos in {contents.clusters:,} clusters; a search scans {contents.probes}",
+        "Index": f"{contents.photos:,} photos in {contents.clusters:,} clusters",
         "Labels": first_of([f"{name} ({count})" for name, count in contents.labels.items()], _LABELS_LISTED) or "none",
         "Parts": ", ".join(f"{name} {size / 1e3:,.0f} kB" for name, size in contents.parts.items()),
     }

@@ -55,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--seed", type=int, default=0, help="the same gallery and seed give the same model (default: %(default)s)")
     method = parser.add_argument_group("other methods from the papers; the first choice is the default").add_argument
+    method("--clusters", choices=("falcn", "cmeans"), default="falcn", help="what partitions the index")
     method("--head", choices=("rbf", "falcn"), default="rbf", help="what names labels: RBF units, or fuzzy rules")
     method("--kernel", choices=("gaussian", "polyharmonic", "multiquadric"), default="gaussian", help="the RBF units")
     method("--cuckoo", action="store_true", help="tune the RBF network's width and penalty by cuckoo search")

@@ -25,6 +25,10 @@ _RECIPE = {
 """The code that decides what an encoding holds. It is part of the key, so no release reads another's stale entries."""
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("FALCN_CACHE") or platformdirs.user_cache_dir("falcn"))
+
+
 class Encoding(NamedTuple):
     """A photo's features, as views x features, and its thumbnail as a JPEG."""
 
@@ -40,8 +44,7 @@ class EncodingCache:
         sources = [files(package).joinpath(name).read_bytes() for package, names in _RECIPE.items() for name in names]
         for content in [*sources, *(encoder.graph or b"" for encoder in encoders)]:
             key.update(content)
-        root = os.environ.get("FALCN_CACHE") or platformdirs.user_cache_dir("falcn")
-        self._folder = Path(root) / "encodings" / key.hexdigest()[:16]
+        self._folder = cache_folder() / "encodings" / key.hexdigest()[:16]
 
     def get(self, digest: str, views: int) -> Encoding | None:
         with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), self._path(digest).open("rb") as file:

@@ -1,26 +1,54 @@
-"""In which cluster the index stores each photo, and how many clusters a search must scan."""
+"""In which cluster the index stores each photo, and which clusters a search must scan."""
 
 import numpy as np
+from msgspec.structs import replace
 
-from edge_agent.index import IndexTable
+from edge_agent.index import Index, IndexTable
 from trainer.learning.arrays import Array, nearest
+from trainer.learning.cmeans import FuzzyCMeans
 from trainer.learning.falcn import FALCN
-from trainer.learning.smoothing import NEIGHBORS
 
-_LEAST_RECALL, _FULL_RECALL = 0.95, 0.995
-_CHEAP_SCAN = 2000
+CLUSTERINGS = ("falcn", "cmeans")
+RECALL_AT = 10
+_LEAST_RECALL = 0.955
+"""A little over the promised 0.95, since it is measured on a sample."""
+_COVERAGES = (0.95, 0.96, 0.965, 0.97, 0.975, 0.98, 0.99, 0.997)
+"""Shares of the true neighbours whose clusters are scanned. Rounding to codes loses a few more."""
+_CHEAP_SCAN = 1500
 """Scanning this many photos costs next to nothing beside the network, so a search may go on towards full recall."""
 _TRIAL_QUERIES = 1000
 
 
-def build_index(stored: Array, views: Array, seed: int = 0) -> tuple[FALCN, IndexTable]:
+def build_index(stored: Array, views: Array, seed: int = 0, clustering: str = "falcn") -> tuple[FALCN, IndexTable]:
     """Cluster the `stored` embeddings, and choose the depth of a search by trying some of the photos' `views`."""
-    clusters = FALCN(n_clusters=round(1.5 * len(stored) ** 0.5), random_state=seed).fit(stored)
+    count = round(len(stored) ** 0.55)
+    clusters = FALCN(n_clusters=count, random_state=seed)
+    if clustering == "cmeans":
+        clusters.fit_units(stored, FuzzyCMeans(count, seed).fit(stored).cluster_centers_)
+    else:
+        clusters.fit(stored)
+    table = IndexTable.build(stored, clusters.labels_, len(clusters.cluster_centers_), cutoff=0.0)
     rows = views.reshape(-1, views.shape[-1])
     queries = rows[np.random.default_rng(seed).permutation(len(rows))[:_TRIAL_QUERIES]]
-    turn_of_cluster = (-clusters.transform(queries)).argsort(axis=1).argsort(axis=1)
-    turns = np.take_along_axis(turn_of_cluster, clusters.labels_[nearest(queries, stored, NEIGHBORS)], axis=1)
-    least, full = np.quantile(turns, [_LEAST_RECALL, _FULL_RECALL], method="higher") + 1
-    count = len(clusters.cluster_centers_)
-    probes = int(np.clip(_CHEAP_SCAN * count // len(stored), least, full))
-    return clusters, IndexTable.build(stored, clusters.labels_, count, probes)
+    return clusters, replace(
+        table, cutoff=_cutoff(Index(table), clusters, queries, nearest(queries, stored, RECALL_AT))
+    )
+
+
+def recall(found: list[Array], truth: Array) -> float:
+    return float(np.mean([np.isin(right, own).mean() for own, right in zip(found, truth, strict=True)]))
+
+
+def _cutoff(index: Index, clusters: FALCN, queries: Array, truth: Array) -> float:
+    """The highest that reaches the recall, or a lower one that is still cheap."""
+    memberships = clusters.transform(queries)
+    shares = memberships / memberships.max(axis=1, keepdims=True)
+    needed = np.take_along_axis(shares, clusters.labels_[truth], axis=1)
+    cutoffs = np.quantile(needed, 1 - np.array(_COVERAGES), method="lower").tolist()
+    scanned = [((shares >= cutoff) @ np.bincount(clusters.labels_)).mean() for cutoff in cutoffs]
+    for index.cutoff, further in zip(cutoffs, scanned[1:], strict=False):
+        if further > _CHEAP_SCAN:
+            found = [index.search(*query, RECALL_AT)[0] for query in zip(queries, memberships, strict=True)]
+            if recall(found, truth) >= _LEAST_RECALL:
+                return index.cutoff
+    return float(cutoffs[-1])

@@ -1,14 +1,16 @@
 """The projection and the head, fitted together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 
 from edge_agent.modelfile.tables import NO_LABEL
 from trainer.encoding.scaling import Scaling
 from trainer.learning.arrays import Array, chunks, nearest, renumber, unit
+from trainer.learning.kinship import heed
 from trainer.learning.projection import InvariantProjection
 
 _STRANGERS_WEIGHT = 3.0
@@ -27,17 +29,18 @@ class Examples:
     labels: Array
     guides: Array | None = None
     """A better encoder's features of each photo, which tell which photos without labels are of a kind."""
+    verdicts: sparse.csr_array | None = None
+    """Photos x saved searches, with 1 where the user judged the photo relevant and -1 where irrelevant."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, chosen: Array) -> "Examples":
-        return Examples(
-            self.features[chosen], self.labels[chosen], None if self.guides is None else self.guides[chosen]
-        )
+        extras = (None if extra is None else extra[chosen] for extra in (self.guides, self.verdicts))
+        return Examples(self.features[chosen], self.labels[chosen], *extras)
 
     def seen_by(self, columns: slice) -> "Examples":
-        return Examples(self.features[..., columns], self.labels, self.guides)
+        return replace(self, features=self.features[..., columns])
 
 
 class Namer:
@@ -88,14 +91,15 @@ def _fit_projection(gallery: Examples, strangers: Examples, seed: int, scaling: 
 
 
 def _kin(gallery: Examples, photos: int) -> Array | None:
-    """For each photo without a label, its nearest by the guides. Any other photo is its own kin."""
-    if gallery.guides is None:
+    """For each photo without a label its nearest by the guides, and else itself, as corrected by the user."""
+    if gallery.guides is None and gallery.verdicts is None:
         return None
-    guides = unit(gallery.guides - gallery.guides.mean(axis=0, dtype=np.float32))
-    unlabeled = np.flatnonzero(gallery.labels == NO_LABEL)
     kin = np.repeat(np.arange(photos)[:, None], _KIN, axis=1)
-    kin[unlabeled] = nearest(guides[unlabeled], guides, _KIN)
-    return kin
+    if gallery.guides is not None:
+        guides = unit(gallery.guides - gallery.guides.mean(axis=0, dtype=np.float32))
+        unlabeled = np.flatnonzero(gallery.labels == NO_LABEL)
+        kin[unlabeled] = nearest(guides[unlabeled], guides, _KIN)
+    return heed(kin, gallery.verdicts, gallery.labels)
 
 
 def _rows(*blocks: Array) -> tuple[Array, Array]:

@@ -19,7 +19,6 @@ class Contents(Struct, frozen=True):
     encoders: list[str]
     photos: int
     clusters: int
-    probes: int
     labels: dict[str, int]
     parts: dict[str, int]
     report: Report
@@ -38,7 +37,6 @@ def read_contents(path: Path) -> Contents:
             encoders=[f"{encoder.name}@{encoder.size}" for encoder in manifest.encoders],
             photos=len(label_of),
             clusters=index.clusters,
-            probes=index.probes,
             labels={label.name: count for label, count in zip(manifest.labels, counts, strict=True)},
             parts={name: part.size for name, part in manifest.parts.items()},
             report=model.table("report", Report),

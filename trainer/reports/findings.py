@@ -83,6 +83,8 @@ class Report(Struct, frozen=True, kw_only=True):
     """Duplicates whose labels differ."""
     skipped: list[Skipped] = []
     unlabeled: int = 0
+    judgements: int = 0
+    """Saved marks of relevant and irrelevant that training used."""
     false_match_rate: float | None = None
     """What training aimed for."""
     closed_set: bool = False

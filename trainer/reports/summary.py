@@ -103,6 +103,8 @@ def _findings(report: Report) -> Iterator[str]:
         "Perhaps mislabelled": [f"{suspect.image} looks like {suspect.looks_like}" for suspect in report.suspects],
     }
     yield from (f"{title}: {first_of(items)}." for title, items in findings.items() if items)
+    if report.judgements:
+        yield f"Learned from {count(report.judgements, 'saved judgement')}."
     yield from (f"Skipped {skipped.image}: {skipped.reason}." for skipped in report.skipped)
 
 

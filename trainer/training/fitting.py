@@ -20,6 +20,7 @@ from trainer.learning.committee import Committee, Recipe
 from trainer.learning.falcn import FALCN
 from trainer.learning.heads import choose_head
 from trainer.learning.indexing import build_index
+from trainer.learning.kinship import heed
 from trainer.learning.lookalikes import find_lookalikes
 from trainer.learning.smoothing import NEIGHBORS, smooth
 from trainer.learning.validation import Validation, cross_validate
@@ -57,8 +58,8 @@ def fit_model(material: Material, encoders: Sequence[Encoder], settings: Setting
     progress("Learning", 1, 2)
     photos = unit(committee.embeddings.mean(axis=1))
     neighbors = neighbors_among(photos, NEIGHBORS)
-    stored = smooth(photos, gallery.labels, neighbors)
-    clusters, index = build_index(stored, committee.embeddings, seed)
+    stored = smooth(photos, gallery.labels, heed(neighbors, gallery.verdicts, gallery.labels))
+    clusters, index = build_index(stored, committee.embeddings, seed, settings.clusters)
     lookalikes = find_lookalikes(gallery.features, gallery.labels, neighbors)
     progress("Learning", 2, 2)
 
@@ -72,6 +73,7 @@ def fit_model(material: Material, encoders: Sequence[Encoder], settings: Setting
         skipped=material.skipped,
         false_match_rate=settings.false_match_rate,
         closed_set=settings.closed_set,
+        judgements=0 if gallery.verdicts is None else gallery.verdicts.nnz,
     )
     rate, own = settings.false_match_rate, len(material.own_strangers)
     # With two ways of retrieving, each may be fooled half as often.

@@ -15,6 +15,7 @@ from edge_agent.pictures.files import find_pictures
 from trainer.encoding.photos import PhotoEncoder, views_for
 from trainer.encoding.strangers import generic_strangers
 from trainer.gallery.folder import OWN_FOLDER, Gallery, Photo, read_strangers
+from trainer.gallery.judgements import read_verdicts
 from trainer.learning.arrays import Array, renumber
 from trainer.learning.naming import Examples
 from trainer.progress import Progress, track
@@ -77,10 +78,11 @@ def gather(
     # The user's strangers in one sub-folder are one thing, and in order of name they come in bursts.
     own_sources = [photo.label or f"/{i * 10 // len(strange.photos)}" for i, photo in enumerate(strange.photos)]
     sources = [f"/{source}" for source in own_sources] + [stranger.source for stranger in generic]
+    verdicts = read_verdicts(folder, [photo.name for photo in known.photos])
     return Material(
         photos=known.photos,
         labels=[Label(name, gallery.details.get(name, {})) for name in names],
-        gallery=Examples(known.features, labels, ask_teacher(known.photos, settings, progress)),
+        gallery=Examples(known.features, labels, ask_teacher(known.photos, settings, progress), verdicts),
         thumbnails=known.thumbnails,
         framing=framing,
         strangers=Examples(np.concatenate([strange.features, generic_features]), renumber(np.array(sources))),

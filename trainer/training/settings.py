@@ -9,6 +9,7 @@ from edge_agent.modelfile.manifest import MOST_ENCODERS
 from trainer.encoding.presets import DEFAULT_PRESET, PRESETS
 from trainer.graphs.formats import check_format
 from trainer.learning.heads import check_head
+from trainer.learning.indexing import CLUSTERINGS
 
 KEYPOINT_CHOICES = ("auto", "always", "never")
 
@@ -27,6 +28,7 @@ class Settings:
     closed_set: bool = False
     keypoints: str = "auto"
     runtime: str = "onnx"
+    clusters: str = "falcn"
     head: str = "rbf"
     kernel: str = "gaussian"
     cuckoo: bool = False
@@ -43,6 +45,8 @@ class Settings:
             raise FalcnError(f"a model can have at most {MOST_ENCODERS} encoders")
         if self.vote and len(set(self.encoders)) < 2:
             raise FalcnError("a vote needs two or more different encoders, and is best with three")
+        if self.clusters not in CLUSTERINGS:
+            raise FalcnError(f"clusters must be one of {', '.join(CLUSTERINGS)}, not '{self.clusters}'")
         check_format(self.runtime)
         check_head(self.head, self.kernel, self.cuckoo)
         if self.seed < 0:
