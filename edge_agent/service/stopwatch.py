@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 
 from edge_agent.encoders import BUILT_IN
+from edge_agent.errors import PictureError
 from edge_agent.index import Index
 from edge_agent.modelfile.archive import open_model
 from edge_agent.modelfile.tables import Packed
@@ -57,7 +58,11 @@ class Figures(msgspec.Struct, frozen=True, kw_only=True):
 def measure(path: Path, picture: Path | None, size: tuple[int, int] | None, threads: int, frames: int) -> Figures:
     with open_model(path) as model:
         runtime = choose(formats_of(model.manifest.parts))
-        frame = read_picture(picture, side=None) if picture else decode_picture(model.table("thumbnails", Packed)[0])
+        thumbnail = model.table("thumbnails", Packed)[0]
+    try:
+        frame = read_picture(picture, side=None) if picture else decode_picture(thumbnail)
+    except PictureError as error:
+        raise PictureError(f"{picture or path}: {error}") from error
     if size or not picture:
         frame = np.asarray(cv2.resize(frame, size or _SIZE))
     start = time.perf_counter()

@@ -60,9 +60,7 @@ def export(path: Path, wanted: str, folder: Path) -> Exported:
     if manifest.keypoint_scale:
         remarks.append("Keypoint matching stays behind: the graph names only things that fill the picture.")
     if manifest.labels and manifest.framing.backdrop:
-        remarks.append(
-            "The agent cuts things out of a scene to match the gallery's backdrop; the graph does not."
-        )
+        remarks.append("The agent cuts things out of a scene to match the gallery's backdrop; the graph does not.")
     if not manifest.labels:
         remarks.append("The model has no labels, so the graph ends at the embedding and its cluster.")
     return Exported(list(contents), remarks)

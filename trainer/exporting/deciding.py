@@ -42,7 +42,6 @@ _TALLY = """
     capped = Min(mean, just_below)
     evidence = Where(elected, mean, capped)
 """
-"""`edge_agent.retrieval.voting.tally`."""
 
 _ANSWER = """
     best_evidence, places = TopK(evidence, count)
@@ -82,11 +81,16 @@ def deciding_graph(model: ModelFile, features: list[ValueInfoProto]) -> onnx.Mod
         include(f"head-{number}", [f"embedding_{number}", "shortlist"], [f"ballot_{number}"])
     if members > 1:
         graph.write(f"ballots = Concat<axis=0>({', '.join(f'ballot_{number}' for number in range(members))})")
-        graph.write(_TALLY, earlier=np.tri(members, k=-1), half=members / 2, never=-1e9, hair=1e-5)
+        write_tally(graph, members)
     threshold, spread = manifest.scale.threshold, manifest.scale.spread
     graph.write(_ANSWER, threshold=threshold, spread=spread, enough=THRESHOLD, first=0, no_label=NO_LABEL)
     answer = [_whole("label"), _real("score"), _whole("candidates", count), _real("scores", count)]
     return graph.finish(features, answer + outputs)
+
+
+def write_tally(graph: Assembly, members: int) -> None:
+    """From `ballots` to `evidence`, as `edge_agent.retrieval.voting.tally` counts."""
+    graph.write(_TALLY, earlier=np.tri(members, k=-1), half=members / 2, never=-1e9, hair=1e-5)
 
 
 def _label_means(model: ModelFile, index: IndexTable) -> Array:
