@@ -19,6 +19,12 @@ class Key:
         self.public = private.public_key().public_bytes_raw()
         self.fingerprint = fingerprint(self.public)
 
+    @property
+    def public_pem(self) -> str:
+        """The text of its `.pub` file."""
+        encoding, form = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
+        return self._private.public_key().public_bytes(encoding, form).decode()
+
     def sign(self, request: Request) -> bytes:
         """The payload that carries the request."""
         body = msgspec.msgpack.encode(request)
@@ -36,9 +42,9 @@ def generate_key(path: Path) -> Key:
     private, pem = Ed25519PrivateKey.generate(), serialization.Encoding.PEM
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
         file.write(private.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
-    public = private.public_key().public_bytes(pem, serialization.PublicFormat.SubjectPublicKeyInfo)
-    public_path(path).write_bytes(public)
-    return Key(private)
+    key = Key(private)
+    public_path(path).write_bytes(key.public_pem.encode())
+    return key
 
 
 def read_key(path: Path) -> Key:

@@ -52,8 +52,9 @@ def push(
     if first < 0 or not 0 <= soak_seconds <= 86_400:
         raise FalcnError("--first must be 0 or more, and --soak from 0 to 86,400 seconds")
     names, delivery = list(dict.fromkeys(devices)), _Delivery(fleet, model, key, progress)
-    # A trial is best made on devices that are there.
-    scouts = sorted(names, key=lambda name: not fleet.reaches(name))[:first]
+    # A trial is best made on devices that are there, and not blind.
+    blind = {name for name in names if fleet.device(name).health.isdisjoint({"ok", "starting"})}
+    scouts = sorted(names, key=lambda name: (not fleet.reaches(name), name in blind))[:first]
     rest = [name for name in names if name not in scouts]
     outcomes = delivery.wave(scouts, stay, soak_seconds, "Trying it on the first", trial=True)
     if all(outcome.state == "done" for outcome in outcomes):
@@ -94,7 +95,8 @@ class _Delivery:
             self._progress("Watching them run it", int(passed), int(seconds))
             time.sleep(min(0.1, seconds - passed))
         report_checks = counting("Asking what they run", self._progress)
-        checks = run_errand(self._fleet, watched, self._key, self._check, report=report_checks)
+        ask = self._check_trial if trial else self._check
+        checks = run_errand(self._fleet, watched, self._key, ask, report=report_checks)
         later = {check.device: check for check in checks}
         return [_updated(outcome, later.get(outcome.device, outcome)) for outcome in outcomes]
 
@@ -129,6 +131,12 @@ class _Delivery:
         note = self._confirm(reply)
         if reply.crashes:
             raise RefusedError("its agent has crashed since it took the model")
+        return note
+
+    def _check_trial(self, talk: Conversation) -> str:
+        note = self._check(talk)
+        if "ok" not in self._fleet.device(talk.device).health:
+            raise RefusedError("it has taken the model, but cannot try it: none of its cameras works")
         return note
 
     def _confirm(self, reply: Reply) -> str:

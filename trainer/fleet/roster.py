@@ -10,6 +10,8 @@ from urllib.parse import unquote
 
 import msgspec
 
+from edge_agent.cameras.feed import Health
+from edge_agent.events.messages import Event
 from edge_agent.mqtt.connection import TIMEOUT_SECONDS, Connection, Message
 from edge_agent.mqtt.link import Link
 from edge_agent.mqtt.settings import BrokerError, BrokerSettings
@@ -32,6 +34,11 @@ class Device:
     name: str
     online: bool = False
     status: Status | None = None
+
+    @property
+    def health(self) -> set[Health]:
+        """That of each of its cameras."""
+        return {camera.health for camera in self.status.cameras.values()} if self.status else set()
 
 
 class Fleet:
@@ -66,8 +73,23 @@ class Fleet:
         return self._devices.get(name) or Device(name)
 
     @property
+    def address(self) -> str:
+        """The broker's, without any password."""
+        return str(self._link.settings.address)
+
+    @property
+    def error(self) -> str | None:
+        """Why the broker is out of reach, or None while it is connected."""
+        return self._link.error
+
+    @property
     def connected(self) -> bool:
-        return self._link.error is None
+        return self.error is None
+
+    def on_event(self, handler: Callable[[Event], None]) -> None:
+        """Call `handler` with every device's events from now on, repeats included. It must be quick."""
+        topic = f"{_EVERY_DEVICE.base}/+/match"
+        self._listen(topic, lambda _, payload: handler(msgspec.json.decode(payload, type=Event)))
 
     def reaches(self, name: str) -> bool:
         return self.connected and self.device(name).online

@@ -12,7 +12,7 @@ from edge_agent.updates.keeper import Keeper
 from tests.support.cameras import jpeg
 from tests.support.fleet import connect, device, edition, model_id, new_key
 from tests.support.servers import Mosquitto
-from tests.support.waiting import wait_until
+from tests.support.waiting import free_port, wait_until
 from trainer.commands import main
 from trainer.demo import samples
 from trainer.fleet import collect, errands, push, pushing, roll_back, rotate
@@ -113,6 +113,20 @@ def test_running_a_push_again_does_not_skip_the_trial(tmp_path, broker, model, s
         for _ in range(2):
             a, b = push(fleet, successor, ["a", "b"], key, first=1, soak_seconds=0)
             assert ("has crashed" in a.note, b.state, b.model) == (True, "skipped", model_id(model))
+
+
+def test_a_trial_needs_a_working_camera(tmp_path, broker, model, successor, key):
+    settings, unplugged = {"model": str(model), "trust": [key.pub]}, f"http://127.0.0.1:{free_port()}/snapshot.jpg"
+    with (
+        device(tmp_path, broker.url, "a", unplugged, **settings),
+        device(tmp_path, broker.url, "b", unplugged, **settings),
+        device(tmp_path, broker.url, "c", **settings),
+        connect(broker) as fleet,
+    ):
+        a, b = push(fleet, successor, ["a", "b"], key, first=1, soak_seconds=0)
+        assert (a.state, "none of its cameras works" in a.note, b.state) == ("failed", True, "skipped")
+        wait_until(lambda: [fleet.device(name).health for name in "bc"] == [{"down"}, {"ok"}])
+        assert [o.state for o in push(fleet, successor, ["b", "c"], key, first=1, soak_seconds=0)] == ["done", "done"]
 
 
 def test_rotation_retires_the_old_key_for_good_and_can_be_repeated(tmp_path, broker, key):
