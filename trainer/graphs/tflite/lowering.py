@@ -99,7 +99,7 @@ def _made_up(value: onnx.ValueInfoProto, length: int) -> Array:
     dtype = helper.tensor_dtype_to_np_dtype(kind.elem_type)
     if dtype == np.uint8:
         return rng.integers(0, 256, shape, np.uint8)
-    return (rng.random(shape) / shape[-1] ** 0.5).astype(dtype)  # as integers they are zeros, which any table has
+    return np.asarray(rng.random(shape) / shape[-1] ** 0.5, dtype)  # as integers they are zeros, which any table has
 
 
 def _check(outputs: list[Array], expected: dict[str, Array]) -> None:

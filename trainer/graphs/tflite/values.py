@@ -4,7 +4,7 @@ ONNX has channels first and TFLite last. So each value remembers the order in wh
 transposed only when an operator needs another. A convolutional network then needs no transposition at all.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -99,9 +99,7 @@ class Network:
         source = self.tensor(value, order_of(value) if as_it_lies else None)
         return self.emit("RESHAPE", [source, self.integers(shape)], self.new(shape, value.dtype))
 
-    def each(
-        self, name: str, *operands: Value | float, dtype: DTypeLike | None = None, **options: Mapping[str, Any]
-    ) -> Computed:
+    def each(self, name: str, *operands: Value | float, dtype: DTypeLike | None = None, **options: Any) -> Computed:
         """An operator that works element by element, with broadcasting."""
         values = [v if isinstance(v, Constant | Computed) else Constant(np.array(v, np.float32)) for v in operands]
         rank = max(len(value.shape) for value in values)
