@@ -1,7 +1,7 @@
 """How much does relevance feedback help, and how long does a round take?
 
-SETS is the folder of photo sets. Galleries are trained without their labels. A simulated user judges the best 20 unjudged
-photos in each of four rounds. An error is a place among the best 20 that a relevant photo could have had.
+SETS is the folder of photo sets. Galleries are trained without their labels. In each of four rounds a simulated user
+judges the best 20 unjudged photos. An error is a place among the best 20 that a relevant photo could have had.
 
     python -m benchmarks.feedback SETS [--only scenes grocery categories pasted speed saved]
 """
@@ -186,7 +186,7 @@ def speed(task: Task, work: Path) -> None:
 
 
 def saved(task: Task, work: Path, encoder: str) -> list[str]:
-    """Precision@20 of plain searches for the second half of the queries, before and after saving a round of the first."""
+    """Precision@20 for the second half of the queries, before and after saving a round for each of the first."""
     before, half = opened(task, work, encoder), len(task.queries) // 2
     for picture, thing in task.queries[:half]:
         judged_once(task, before, picture, thing, [hit.image for hit in before.search(picture).ranking(TOP)]).save()

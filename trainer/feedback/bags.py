@@ -9,7 +9,7 @@ from trainer.encoding.views import fit_within
 from trainer.learning.arrays import Array
 from trainer.segmenting import segment
 
-REGIONS = 5
+REGIONS = 8
 _WIDTHS = {"color": 72, "layout": 27, "edges": 16, "texture": 32, "shape": 5}
 _ENDS = np.cumsum(list(_WIDTHS.values())).tolist()
 DESCRIPTORS = {name: slice(end - _WIDTHS[name], end) for name, end in zip(_WIDTHS, _ENDS, strict=True)}
@@ -17,8 +17,8 @@ DESCRIPTORS = {name: slice(end - _WIDTHS[name], end) for name, end in zip(_WIDTH
 BAG = np.dtype([("descriptors", "<f2", (REGIONS, _ENDS[-1])), ("boxes", "<f2", (REGIONS, 4))])
 """A picture with fewer regions repeats them, which changes no maximum."""
 
-_SEGMENTED_SIDE, _COLORS, _ITERATIONS = 48, 4, 2
-_LEAST_SHARE = 0.02
+_SEGMENTED_SIDE, _COLORS, _ITERATIONS = 48, 5, 2
+_LEAST_SHARE = 0.015
 _FLAT = 4
 """Grey levels closer than this are the same to the texture code."""
 

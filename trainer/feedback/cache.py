@@ -8,11 +8,11 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
 from edge_agent.modelfile.tables import Packed
 from edge_agent.pictures.files import decode_picture
 from edge_agent.storage import replacing
+from trainer.encoding.cache import cache_folder
 from trainer.feedback.bags import BAG, describe
 from trainer.learning.arrays import Array
 from trainer.progress import Progress, track
@@ -49,5 +49,4 @@ def _cache_file(model: Path) -> Path:
     key = hashlib.sha256(os.fsencode(model.resolve()))
     for name in _RECIPE:
         key.update(files("trainer").joinpath(name).read_bytes())
-    root = os.environ.get("FALCN_CACHE") or platformdirs.user_cache_dir("falcn")
-    return Path(root) / "regions" / f"{key.hexdigest()[:16]}.npz"
+    return cache_folder() / "regions" / f"{key.hexdigest()[:16]}.npz"

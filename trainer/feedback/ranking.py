@@ -6,13 +6,13 @@ import numpy as np
 from scipy.special import expit
 
 from edge_agent.modelfile.tables import NO_LABEL
-from trainer.feedback.bags import DESCRIPTORS
+from trainer.feedback.bags import DESCRIPTORS, REGIONS
 from trainer.feedback.network import BagNetwork
 from trainer.feedback.regions import Bags
 from trainer.learning.arrays import Array, chunks, squared_distances
 from trainer.learning.units import Kernel
 
-_PRIOR = np.array([10.0, 0, 0, 0, 0, 0, 8, 4])
+_PRIOR = np.array([20.0, 0, 0, 0, 0, 0, 8, 4])
 """The say that each cue starts with: the whole picture, the five descriptors, those five together, and the tag."""
 _TOGETHER = np.array([0.5, 0.15, 0.1, 0.15, 0.1], np.float32)
 _KERNEL, _RIDGE = Kernel("gaussian", 1.5), 0.2
@@ -42,22 +42,23 @@ def rank(query: Example, embeddings: Array, bags: Bags, relevant: Array, irrelev
     judged = np.concatenate([relevant, irrelevant])
     good, bad = relevant[-_MOST_OF_A_KIND:], irrelevant[-_MOST_OF_A_KIND:]
     whole = whole_pictures(query.embedding, embeddings, good, bad)
-    bad = np.concatenate([bad, _stand_ins(whole, judged, _LEAST_IRRELEVANT - len(bad))])
+    common = np.concatenate([bad, _stand_ins(whole, judged, _LEAST_IRRELEVANT - len(bad))])
 
     # No photo is evidence for itself. The query has the number -1, and so is evidence for all.
     owners, liked = np.append(good, -1), Bags(*map(np.concatenate, zip(bags.at(good), query.bag, strict=True)))
-    against = bags.at(bad), bad
+    against = bags.at(common), common
     standing_out = _cues((liked, owners), (liked, owners), against)[..., len(DESCRIPTORS)]
     witnesses = liked.at((np.arange(len(owners))[:, None], (-standing_out).argsort(kind="stable")[:, :_WITNESSES]))
 
     count = max(top, _SHORTLIST) + len(judged)
     alike = bags.nearness(witnesses.descriptors[:, 0].mean(axis=0))
     shortlist = np.unique(np.concatenate([_best(whole, count), _best(alike, count), relevant, bad]))
-    cues = _cues((bags.at(shortlist), shortlist), (witnesses, owners), against)
+    parts = (shortlist[part] for part in chunks(len(shortlist), REGIONS**3 * (len(owners) + len(common))))
+    cues = np.concatenate([_cues((bags.at(part), part), (witnesses, owners), against) for part in parts])
     inputs = np.concatenate([np.broadcast_to(whole[shortlist, None, None], (*cues.shape[:2], 1)), cues], axis=2)
 
     network = BagNetwork(_PRIOR)
-    if len(good):
+    if len(good) and len(bad):
         taught = np.concatenate([good, bad])
         network.fit(inputs[shortlist.searchsorted(taught)], np.arange(len(taught)) < len(good))
     odds = network.decision_function(inputs)

@@ -6,9 +6,11 @@ import numpy as np
 
 from edge_agent.modelfile.tables import NO_LABEL
 from trainer.feedback.bags import DESCRIPTORS
-from trainer.learning.arrays import Array, group_means, nearest, unit
+from trainer.learning.arrays import Array, chunks, group_means, nearest, unit
 
 _LEAST_TAG_COSINE = 0.2
+_SAMPLE = 2000
+_LEAST_VARIANCE = 1e-3
 
 
 class Bags(NamedTuple):
@@ -33,24 +35,28 @@ class Annotator:
     """Learns from a gallery how far apart descriptors usually are, and what each label's regions look like."""
 
     def __init__(self, described: Array, labels: Array) -> None:
-        descriptors = described["descriptors"].astype(np.float32)
-        self._mean, self._spread = descriptors.mean(axis=(0, 1)), descriptors.var(axis=(0, 1))
+        sample = described["descriptors"][:: 1 + len(described) // _SAMPLE].astype(np.float32)
+        self._mean, self._spread = sample.mean(axis=(0, 1)), sample.var(axis=(0, 1))
         for part in DESCRIPTORS.values():  # two regions are then a squared distance of 1 apart, on average
-            self._spread[part] = np.sqrt(2 * self._spread[part].sum() + 1e-6)
+            self._spread[part] = np.sqrt(2 * self._spread[part].sum() + _LEAST_VARIANCE)
         labeled = labels != NO_LABEL
         self._labels, groups = np.unique(labels[labeled], return_inverse=True)
-        photos = (descriptors.mean(axis=1)[labeled] - self._mean) / self._spread
+        photos = (described["descriptors"].mean(axis=1, dtype=np.float32)[labeled] - self._mean) / self._spread
         self._typical = unit(group_means(photos, groups)) if len(photos) else photos
 
     def __call__(self, described: Array, labels: Array) -> Bags:
+        descriptors = described["descriptors"] - self._mean
+        descriptors /= self._spread
+        tags = [self._tags(descriptors[part], labels[part]) for part in chunks(len(labels), descriptors[0].size)]
+        return Bags(descriptors, np.concatenate(tags), described["boxes"].copy())
+
+    def _tags(self, descriptors: Array, labels: Array) -> Array:
         """A region can take its photo's label or, where that has none, any. It must look typical of the label."""
-        descriptors = (described["descriptors"] - self._mean) / self._spread
-        tags = np.full(descriptors.shape[:2], NO_LABEL)
-        if len(self._labels):
-            directions, unlabeled = unit(descriptors), labels == NO_LABEL
-            choices = self._labels.searchsorted(labels)[:, None].repeat(tags.shape[1], axis=1)
-            rows = directions[unlabeled].reshape(-1, directions.shape[2])
-            choices[unlabeled] = nearest(rows, self._typical, 1).reshape(-1, tags.shape[1])
-            typical = np.einsum("prd,prd->pr", directions, self._typical[choices]) >= _LEAST_TAG_COSINE
-            tags[typical] = self._labels[choices[typical]]
-        return Bags(descriptors, tags, described["boxes"])
+        regions, width = descriptors.shape[1:]
+        if not len(self._labels):
+            return np.full((len(labels), regions), NO_LABEL)
+        directions, unlabeled = unit(descriptors), labels == NO_LABEL
+        choices = self._labels.searchsorted(labels)[:, None].repeat(regions, axis=1)
+        choices[unlabeled] = nearest(directions[unlabeled].reshape(-1, width), self._typical, 1).reshape(-1, regions)
+        typical = np.einsum("prd,prd->pr", directions, self._typical[choices]) >= _LEAST_TAG_COSINE
+        return np.where(typical, self._labels[choices], NO_LABEL)

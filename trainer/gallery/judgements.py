@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 import msgspec
 import numpy as np
@@ -33,13 +34,13 @@ def save_verdicts(gallery: Path, search: str, verdicts: Mapping[str, bool]) -> P
 
 def read_verdicts(gallery: Path, names: Sequence[str]) -> sparse.csr_array | None:
     """Photos x searches, with 1 for relevant and -1 for irrelevant, or None if none of these photos was judged."""
-    numbers = {name: number for number, name in enumerate(names)}
+    numbers = {normalize("NFC", name): number for number, name in enumerate(names)}
     searches = [_read(path) for path in sorted(_folder(gallery).glob("[!.]*.json"))]
     entries = [
-        (1 if relevant else -1, numbers[name], search)
+        (1 if relevant else -1, numbers[spelled], search)
         for search, verdicts in enumerate(searches)
         for name, relevant in verdicts.items()
-        if name in numbers
+        if (spelled := normalize("NFC", name)) in numbers
     ]
     if not entries:
         return None

@@ -11,7 +11,7 @@ def heed(kin: Array, verdicts: sparse.csr_array | None, labels: Array) -> Array:
     """Correct `kin`, which has a row of photos' numbers for each photo.
 
     `verdicts` is photos x searches, with 1 for relevant and -1 for irrelevant. Photos that were relevant to the same
-    search move to the front of each other's rows, unless their labels differ. Those that a search told apart leave them.
+    search move to the front of each other's rows, unless their labels differ. Those that a search told apart leave.
     """
     if verdicts is None:
         return kin

@@ -35,9 +35,7 @@ def segment(picture: Image, method: str = "markov", regions: int | None = None, 
         raise FalcnError(f"no method is named '{method}': choose from {', '.join(METHODS)}")
     if regions is not None and not 1 <= regions <= MOST_REGIONS:
         raise FalcnError(f"the number of regions must be from 1 to {MOST_REGIONS}, not {regions}")
-    # Skipping pixels, unlike averaging them, leaves an impulse an impulse.
-    step = int(np.ceil((picture[..., 0].size / _WORKING_PIXELS) ** 0.5))
-    codes = np.array(cv2.split(cv2.cvtColor(picture[step // 2 :: step, step // 2 :: step], cv2.COLOR_BGR2Lab)))
+    codes = np.array(cv2.split(cv2.cvtColor(_workable(picture), cv2.COLOR_BGR2Lab)))
     shares, done = first_memberships(codes, regions), 0
     for better in METHODS[method](codes, shares):
         moved = cv2.norm(better.ravel(), shares.ravel(), cv2.NORM_L1) / 2 / codes[0].size
@@ -45,6 +43,13 @@ def segment(picture: Image, method: str = "markov", regions: int | None = None, 
         if moved < _SETTLED or done >= iterations:
             break
     return Segmentation(_by_size(_best(shares, picture.shape[1::-1])), done)
+
+
+def _workable(picture: Image) -> Array:
+    """Skipping pixels, unlike averaging them, leaves an impulse an impulse."""
+    scale = min(1, (_WORKING_PIXELS / picture[..., 0].size) ** 0.5)
+    size = [max(1, round(side * scale)) for side in picture.shape[1::-1]]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def _best(shares: Array, size: tuple[int, ...]) -> Array:

@@ -14,11 +14,17 @@ from trainer.segmenting.pixels import around, centers_of, colors, distances, fla
 
 Method = Callable[[Array, Array], Iterator[Array]]
 
-_MEDIAN_SIDE, _MEDIAN_WEIGHT = 5, 10.0
+_MEDIAN_SIDE = 5
+_TOLERATED_NOISE = 4.0
+"""The variance about the medians at which they count as much as the pixels. With more, they count more."""
+_CRISP = 1.5
+"""With a fuzzifier of 2, clusters that differ only in lightness drift off to split the colour noise instead."""
 _ROUNDNESS = 0.1
 """This share of a cluster's mean variance is added in every direction, so that none flattens into a sheet."""
 _FIELD_STRENGTH, _FIELD_SIDE = 8.0, 5
 _LEAST_VARIANCE = 4.0
+_LEAST_LIKELIHOOD = 1e-3
+"""So that no value, however strange, can outvote all of a pixel's neighbours."""
 _SALIENCE_RANGE = (0.05, 0.95)
 _TRUST_SIDE, _TRUST_POWER = 5, 2
 _STATISTICS_PIXELS = 20_000
@@ -34,13 +40,14 @@ def plain(codes: Array, shares: Array) -> Iterator[Array]:
 
 def gustafson_kessel(codes: Array, shares: Array) -> Iterator[Array]:
     """The Mahalanobis distance, by each cluster's own covariance."""
-    return _elliptic(_moments(colors(codes)), shares)
+    return _elliptic(_moments(colors(codes)), shares, 2)
 
 
 def mahalanobis(codes: Array, shares: Array) -> Iterator[Array]:
     """The Mahalanobis distance of the pixel, plus that of the median around it as in FCM_S2."""
-    moments = _moments(colors(codes)) + _MEDIAN_WEIGHT * _moments(colors(median(codes, _MEDIAN_SIDE)))
-    return _elliptic(moments / (1 + _MEDIAN_WEIGHT), shares)
+    pixels, neighbors = colors(codes), colors(median(median(codes, _MEDIAN_SIDE), _MEDIAN_SIDE))
+    weight = float(np.mean((pixels - neighbors) ** 2)) / _TOLERATED_NOISE
+    return _elliptic((_moments(pixels) + weight * _moments(neighbors)) / (1 + weight), shares, _CRISP)
 
 
 def flicm(codes: Array, shares: Array) -> Iterator[Array]:
@@ -88,7 +95,7 @@ def markov(codes: Array, shares: Array) -> Iterator[Array]:
         own, shared = counts * salient, (counts * (1 - salient)).sum(axis=1, keepdims=True)
         chance = np.clip(own.sum(axis=(1, 2), keepdims=True) / counts[0].sum(), *_SALIENCE_RANGE)
         explained = chance * _gaussian(own, levels)
-        likelihood = explained + (1 - chance) * _gaussian(shared, levels) + 1e-9
+        likelihood = explained + (1 - chance) * _gaussian(shared, levels) + _LEAST_LIKELIHOOD
         salient = explained / likelihood
         prior = np.exp(around(shares + prior, kernel))
         prior /= prior.sum(axis=0)
@@ -106,10 +113,10 @@ def _moments(pixels: Array) -> Array:
     return np.asarray(extended[:, None] * extended).reshape(16, *pixels.shape[1:])
 
 
-def _elliptic(moments: Array, shares: Array) -> Iterator[Array]:
+def _elliptic(moments: Array, shares: Array, fuzzifier: float) -> Iterator[Array]:
     identity = np.broadcast_to(np.eye(3), (len(shares), 3, 3))
     while True:
-        means = centers_of(shares**2, moments).reshape(-1, 4, 4).astype(np.float64)
+        means = centers_of(shares**fuzzifier, moments).reshape(-1, 4, 4).astype(np.float64)
         centers = means[:, :3, 3:]
         covariances = means[:, :3, :3] - centers @ centers.transpose(0, 2, 1)
         covariances += identity * (_ROUNDNESS * np.einsum("cff->c", covariances) / 3 + _LEAST_VARIANCE)[:, None, None]
@@ -117,7 +124,7 @@ def _elliptic(moments: Array, shares: Array) -> Iterator[Array]:
         metrics = np.linalg.inv(covariances) * np.cbrt(np.linalg.det(covariances))[:, None, None]
         centering = np.concatenate([identity, -centers], axis=2)
         forms = centering.transpose(0, 2, 1) @ metrics @ centering
-        shares = memberships(flat(forms).astype(np.float32) @ flat(moments)).reshape(shares.shape)
+        shares = memberships(flat(forms).astype(np.float32) @ flat(moments), fuzzifier).reshape(shares.shape)
         yield shares
 
 

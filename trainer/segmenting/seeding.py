@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+import cv2
 import numpy as np
 
 from trainer.learning.arrays import Array
@@ -12,19 +13,27 @@ from trainer.segmenting.pixels import centers_of, colors, distances, flat, media
 _MOST_FOUND = 8
 _SAMPLE_SIDE = 64
 _REFINEMENTS = 6
-_SLACK = 1.5
+_LEAST_GAP, _LEAST_INNER_SHARE = 8.0, 0.3
 
 
 def first_memberships(codes: Array, clusters: int | None) -> Array:
-    """By the median-filtered picture's colours. Without `clusters`, as many as are compact and apart."""
-    smooth = colors(median(codes, 5))
-    step = max(1, round(codes[0].size ** 0.5 / _SAMPLE_SIDE))
-    sample = flat(smooth[:, ::step, ::step])
-    palettes = list(islice(_palettes(sample), clusters or _MOST_FOUND))
-    if clusters is None and len(palettes) > 1:
-        overlaps = np.array([_overlap(sample, centers) for centers in palettes[1:]])
-        palettes = palettes[: 2 + np.flatnonzero(overlaps <= _SLACK * overlaps.min())[-1]]
-    return memberships(distances(smooth, palettes[-1]))
+    """By the median-filtered picture's colours. Without `clusters`, as many as look like regions."""
+    smooth = median(codes, 5)
+    sample = colors(_calmed(smooth))
+    palettes = list(islice(_palettes(flat(sample)), clusters or _MOST_FOUND))
+    if clusters is None:
+        palettes[2:] = [centers for centers in palettes[2:] if _are_regions(sample, centers)]
+        palettes[1:2] = [centers for centers in palettes[1:2] if _gap(centers) >= _LEAST_GAP]
+    return memberships(distances(colors(smooth), palettes[-1]))
+
+
+def _calmed(codes: Array) -> Array:
+    """A small copy with the last of the noise gone, which would else pass for a colour of its own."""
+    shrinking = codes[0].size ** 0.5 / _SAMPLE_SIDE
+    if shrinking <= 1:
+        return codes
+    size = [max(1, round(side / shrinking)) for side in codes.shape[:0:-1]]
+    return median(np.array([cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in codes]), 5)
 
 
 def _palettes(sample: Array) -> Iterator[Array]:
@@ -45,8 +54,13 @@ def _palettes(sample: Array) -> Iterator[Array]:
             centers = centers_of(memberships(distances(sample, centers)) ** 2, sample)
 
 
-def _overlap(sample: Array, centers: Array) -> float:
-    """Xie and Beni's index: the clusters' spread over the distance between the nearest two."""
-    costs = distances(sample, centers)
-    apart = distances(centers.T, centers)[np.triu_indices(len(centers), 1)].min()
-    return float(((memberships(costs) ** 2 * costs).sum(axis=0).mean() + 1) / max(apart, 1e-6))
+def _are_regions(sample: Array, centers: Array) -> bool:
+    """Whether the colours are distinct, and each has an area of its own and is not just the rim of others."""
+    best = distances(sample, centers).argmin(axis=0).astype(np.uint8)
+    inner = best[cv2.morphologyEx(best, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0]
+    areas, inner_areas = (np.bincount(pixels.ravel(), minlength=len(centers)) for pixels in (best, inner))
+    return _gap(centers) >= _LEAST_GAP and bool((inner_areas > _LEAST_INNER_SHARE * areas).all())
+
+
+def _gap(centers: Array) -> float:
+    return float(np.sqrt(distances(centers.T, centers)[np.triu_indices(len(centers), 1)].min().clip(0)))
