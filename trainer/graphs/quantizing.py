@@ -15,13 +15,13 @@ OPSET, IR_VERSION = 17, 8
 """The newest that onnxruntime reads on Python 3.10."""
 _SMALLEST = 1024
 """Smaller tensors save next to nothing."""
-_SMALLEST_KERNEL = 24_000
-"""The small kernels of a network's first layers hold a twentieth of its weights, and would cause most of its error."""
+_SMALLEST_KERNEL = 28_000
+"""The small kernels of a network's first layers hold few of its weights, and would cause most of its error."""
 
 
-def to_int8(weights: Array, limit: int = 127) -> tuple[Array, Array]:
-    """Codes, and for each row the scale that turns them back."""
-    scale = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True) / limit
+def to_int8(weights: Array, reach: Array | float = 0.0) -> tuple[Array, Array]:
+    """Codes, and for each row the scale that turns them back. The highest code stands for `reach` or more."""
+    scale = np.maximum(np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True), reach) / 127
     return np.rint(weights / np.where(scale > 0, scale, 1)).astype(np.int8), scale
 
 

@@ -78,7 +78,10 @@ def _integer_head(node: NodeProto, weights: dict[str, Array]) -> list[NodeProto]
 
 def _integer_product(rows: str, matrix: str, out: str, weights: dict[str, Array]) -> list[NodeProto]:
     """`rows @ matrix` in bytes, in the pattern that the runtime fuses into one kernel."""
-    codes, scale = to_int8(weights[matrix].T, limit=63)  # x86 without VNNI overflows on all eight bits
+    # x86 without VNNI adds neighbouring products in 16 bits, which overflow if the two weights' sum is no int8.
+    columns = weights[matrix].T
+    pairs = np.add.reduceat(columns, np.arange(0, columns.shape[1], 2), axis=1)
+    codes, scale = to_int8(columns, np.abs(pairs).max(axis=1, keepdims=True))
     weights[matrix], weights[f"{out}.scale"] = codes.T, scale[:, 0]
     weights[f"{out}.zero"] = np.zeros(len(codes), np.int8)
     return [
