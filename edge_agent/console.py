@@ -55,6 +55,8 @@ def _report_failure(program: str, command: Command, args: argparse.Namespace) ->
         return 141
     except FalcnError as error:
         message = str(error)
+    except MemoryError:
+        message = "there is not enough memory for this"
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     print(f"{program}: {printable(message)}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """Reading what users have saved as text, and replacing a file so that no crash or power cut can tear it."""
 
+import errno
 import json
 import os
 import secrets
@@ -37,7 +38,7 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.replace(real)
         _sync_folder(real.parent)
     except OSError as error:
-        if error.filename == str(draft):
+        if error.filename == str(draft) or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             error.filename = str(target)
         raise
     finally:

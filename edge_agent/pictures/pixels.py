@@ -1,6 +1,7 @@
 """From an opened picture file to what a viewer would show of it: upright, in sRGB, and on white where transparent."""
 
 import io
+import struct
 from contextlib import suppress
 from functools import lru_cache
 
@@ -44,7 +45,7 @@ def shown(picture: Pillow.Image, data: bytes, reduction: int) -> Image:
         picture.draft(None, (width // reduction, picture.height // reduction))
         reduction //= round(width / picture.width)
     picture.load()  # a TIFF turns itself upright now, and a PNG finds the EXIF behind its pixels
-    turn = _UPRIGHT.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+    turn = _turn(picture)
     small = _in_eight_bits(picture)
     small = small.reduce(reduction) if reduction > 1 else small
     small = small if turn is None else small.transpose(turn)
@@ -57,6 +58,12 @@ def _plain_jpeg(data: bytes, reduction: int) -> Image:
     if image is None:
         raise ValueError("the JPEG is damaged")
     return np.asarray(image, np.uint8)
+
+
+def _turn(picture: Pillow.Image) -> Transpose | None:
+    with suppress(SyntaxError, struct.error):  # damaged EXIF does not spoil the pixels
+        return _UPRIGHT.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+    return None
 
 
 def _in_eight_bits(picture: Pillow.Image) -> Pillow.Image:

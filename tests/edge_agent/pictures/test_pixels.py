@@ -37,6 +37,8 @@ def test_each_format_in_color_and_in_grey(kind):
         (CHART, "JPEG", {"progressive": True}),
         (CHART, "JPEG", {"icc_profile": SRGB}),
         (CHART, "JPEG", {"icc_profile": b"junk", "exif": b"Exif\0\0junk"}),
+        (CHART, "PNG", {"icc_profile": b"junk", "exif": b"Exif\0\0junk"}),
+        (CHART, "WEBP", {"exif": b"junkjunkjunk"}),
         (CHART, "MPO", {"save_all": True, "append_images": [GREY.convert("RGB")]}),
         (CHART, "WEBP", {"save_all": True, "append_images": [GREY]}),
         (CHART.convert("CMYK"), "JPEG", {}),
@@ -94,6 +96,11 @@ def test_a_transparent_color_is_white(stored):
 def test_a_color_profile_is_applied(kind):
     swapped = SRGB.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
     assert_shows(saved(Image.fromarray(np.asarray(CHART)[..., ::-1]), kind, icc_profile=swapped), CHART)
+
+
+def test_a_webcams_jpeg_without_huffman_tables_and_with_stray_bytes():
+    data = saved(CHART, "JPEG")
+    assert_shows(data[: data.index(b"\xff\xc4")] + b"\0\0" + data[data.index(b"\xff\xda") :] + bytes(99), CHART)
 
 
 def test_a_phones_heic_is_read_and_turned_once(tmp_path):
