@@ -2,7 +2,13 @@
 
 import pytest
 
-pytest_plugins = ["tests.support.fixtures", "tests.support.fleet", "tests.support.models", "tests.support.runtimes", "tests.support.things"]
+pytest_plugins = [
+    "tests.support.fixtures",
+    "tests.support.fleet",
+    "tests.support.models",
+    "tests.support.runtimes",
+    "tests.support.things",
+]
 
 
 def pytest_addoption(parser):

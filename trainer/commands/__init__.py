@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from edge_agent.console import run_program
 
 COMMANDS: tuple[str, ...] = ("demo", "train", "query", "evaluate", "info", "enroll", "forget", "watch", "studio")
-COMMANDS += ("segment", "export", "convert")
+COMMANDS += ("cluster", "inspect", "segment", "export", "convert")
 COMMANDS += ("keygen", "push", "devices", "rollback", "rotate", "collect")
 
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import shutil
+import time
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,6 +25,7 @@ _RECIPE = {
     "trainer": ("encoding/faults.py", "encoding/views.py", "encoding/cutouts.py", "encoding/photos.py"),
 }
 """The code that decides what an encoding holds. It is part of the key, so no release reads another's stale entries."""
+_KEPT_SECONDS = 60 * 86400
 
 
 def cache_folder() -> Path:
@@ -45,6 +48,7 @@ class EncodingCache:
         for content in [*sources, *(encoder.graph or b"" for encoder in encoders)]:
             key.update(content)
         self._folder = cache_folder() / "encodings" / key.hexdigest()[:16]
+        _sweep(self._folder)
 
     def get(self, digest: str, views: int) -> Encoding | None:
         with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), self._path(digest).open("rb") as file:
@@ -61,3 +65,13 @@ class EncodingCache:
 
     def _path(self, digest: str) -> Path:
         return self._folder / f"{digest}.npz"
+
+
+def _sweep(in_use: Path) -> None:
+    """Remove the sets that nothing has used for long. Each release, seed and choice of encoders starts another."""
+    with suppress(OSError):
+        in_use.mkdir(parents=True, exist_ok=True)
+        in_use.touch()
+        for other in in_use.parent.glob("[0-9a-f]" * len(in_use.name)):
+            if time.time() - other.stat().st_mtime > _KEPT_SECONDS:
+                shutil.rmtree(other)

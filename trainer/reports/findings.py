@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from trainer.learning.arrays import Array, members
 
@@ -90,6 +91,10 @@ class Report(Struct, frozen=True, kw_only=True):
     closed_set: bool = False
     keypoints: KeypointFindings | None = None
     tradeoffs: list[Tradeoff] = []
+
+    def figures(self) -> "Report":
+        """Without the findings about particular photos and labels."""
+        return replace(self, confusions=[], suspects=[], few_photos=[], duplicates=[], contradictions=[], skipped=[])
 
 
 class Trials(NamedTuple):

@@ -11,13 +11,17 @@ from trainer.reports.summary import MEANINGS, count, evaluation_notes, percent
 from trainer.reports.thumbnails import Thumbnails
 
 
-def render_page(evaluation: Evaluation, pictures: Mapping[str, bytes], model: Path) -> str:
-    """`pictures` holds a JPEG for each mistake."""
+def template(name: str) -> jinja2.Template:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("trainer.reports", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
     templates.filters |= {"percent": percent, "counted": count, "inline": _data_url}
-    return templates.get_template("evaluation.html").render(
+    return templates.get_template(name)
+
+
+def render_page(evaluation: Evaluation, pictures: Mapping[str, bytes], model: Path) -> str:
+    """`pictures` holds a JPEG for each mistake."""
+    return template("evaluation.html").render(
         evaluation=evaluation,
         name=model.name,
         meanings=MEANINGS,

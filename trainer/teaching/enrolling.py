@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -84,6 +85,8 @@ def forget(path: Path, label: str, gallery: Path | None = None) -> Forgotten:
         model.label_of = model.label_of - (model.label_of > number)
         model.head = unteach(model.head, number)
         del model.labels[number]
+        # The findings name labels and photos, and a forgotten one must leave no trace.
+        model.parts["report"] = msgspec.msgpack.encode(model.report.figures())
         model.save()
     if gallery:
         trash(gallery, photos)

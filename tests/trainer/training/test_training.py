@@ -1,4 +1,8 @@
+import resource
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -113,3 +117,37 @@ def test_an_interruption_leaves_the_previous_model(gallery, tmp_path):
 def test_a_bad_output_is_refused(gallery, output, cause):
     with pytest.raises(FalcnError, match=cause):
         train(gallery, gallery / output, CLASSIC)
+
+
+def test_a_full_disk_leaves_the_previous_model(gallery, model, tmp_path):
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    previous = Path(shutil.copy(model, tmp_path))
+    command = [Path(sys.executable).with_name("falcn"), "train", gallery, "-o", previous, "--encoder", "classic"]
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=little_room, check=False)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (1, f"falcn: {previous}: File too large")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [model.read_bytes()]
+
+
+def test_the_same_photo_under_two_labels_is_named(gallery, tmp_path):
+    copy_photos(gallery, tmp_path, {"cat/whole.jpg": "cat/a.jpg", "coffee/whole.jpg": "coffee/b.jpg"})
+    copy_photos(gallery, tmp_path, {"cat/whole.jpg": "coffee/c.jpg"})
+    assert trained(tmp_path)[0].contradictions == [["cat/a.jpg (cat)", "coffee/c.jpg (coffee)"]]
+
+
+def test_a_voting_model_with_cmeans_clusters_names_and_refuses(gallery, tmp_path):
+    settings = Settings(encoders=["classic", "tamura", "classic@64"], vote=True, clusters="cmeans")
+    report = train(gallery, tmp_path / "vote.falcn", settings)
+    recognizer = Recognizer.load(tmp_path / "vote.falcn")
+    assert [recognizer.recognize(new_view(thing)).label for thing in samples.TAUGHT] == list(samples.TAUGHT)
+    assert [recognizer.recognize(frame).label for frame in NOTHING.values()] == [None] * 3
+    fooled = [other.noisy.fooled for other in report.tradeoffs]
+    assert fooled == sorted(fooled)
+
+
+def test_a_vote_needs_voters_and_labels(gallery, tmp_path):
+    with pytest.raises(FalcnError, match="two or more"):
+        Settings(encoders=["classic", "classic"], vote=True)
+    with pytest.raises(FalcnError, match="this gallery has none"):
+        train(gallery / "cat", tmp_path / "m.falcn", Settings(encoders=["classic", "tamura"], vote=True))
