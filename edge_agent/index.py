@@ -107,7 +107,10 @@ class Index:
         photos, distances, probes = np.empty(count, np.int64), np.empty(count, np.float32), len(clusters)
         if not probes:
             raise ValueError("the model's memberships are not numbers")
-        depth = self._depths.get(probes) or self._depths.setdefault(probes, faiss.SearchParametersIVF(nprobe=probes))
+        if not (depth := self._depths.get(probes)):
+            depth = faiss.SearchParametersIVF()
+            depth.nprobe = probes
+            self._depths[probes] = depth
         # The C++ call, because only it takes the depth as an argument, which keeps searches thread-safe.
         self._lists.search_preassigned_c(
             *(1, swig_ptr(embedding), count, swig_ptr(clusters), swig_ptr(self._unused)),

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL.falcn", help="the model file to change")
     add("label", metavar="LABEL", help="what the photos show")
-    add("photos", type=Path, nargs="+", metavar="PHOTOS", help="pictures, or folders of them")
+    add("photos", type=Path, nargs="+", metavar="PHOTOS", help="pictures, short videos, or folders of them")
     add("--gallery", type=Path, metavar="GALLERY", help="copy the photos there too, so that training keeps the label")
 
 

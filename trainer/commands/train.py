@@ -7,6 +7,7 @@ example:
 """
 
 import argparse
+import signal
 import sys
 from dataclasses import fields
 from pathlib import Path
@@ -72,6 +73,7 @@ def run(args: argparse.Namespace) -> None:
     from trainer.teaching.losses import lost_labels
     from trainer.training import Settings, train
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no draft of the model is left behind
     settings = Settings(**{option.name: getattr(args, option.name) for option in fields(Settings)})
     if lost := lost_labels(args.output, args.gallery, args.labels):
         warning = f"{as_text(args.output)} will lose labels of which the gallery has no photos: {', '.join(lost)}"

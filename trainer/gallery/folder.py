@@ -73,6 +73,11 @@ def list_photos(folder: Path, by_filename: bool = False) -> list[Photo]:
     return list(_photos(folder, by_filename))
 
 
+def photos_at(path: Path) -> list[Photo]:
+    """Those of a picture, a video or a folder."""
+    return list_photos(path) if path.is_dir() else _file_photos(path, as_text(path.name), None)
+
+
 def read_strangers(folder: Path) -> list[Photo]:
     """Photos of things that must stay unknown. Their labels only say which show the same thing."""
     return [replace(photo, name=f"strangers/{photo.name}") for photo in _some_photos(folder)]
@@ -97,7 +102,11 @@ def _photos(folder: Path, by_filename: bool) -> Iterator[Photo]:
         path, name = folder / f"{stem}.{suffix}", as_text(f"{stem}.{suffix}")
         place, _, leaf = as_text(stem).rpartition("/")
         label = spelled(_COPY_NUMBER.sub("", leaf) if by_filename else place) or None
-        if f".{suffix.lower()}" not in videos.SUFFIXES:
-            yield Photo(path, name, label)
-        elif suffix.lower() != "mov" or stem not in stills:  # else it is the moving half of an iPhone's Live Photo
-            yield from (Photo(path, f"{name}{_MOMENT}{at:g}", label, at) for at in videos.moments_of(path))
+        if suffix.lower() != "mov" or stem not in stills:  # else it is the moving half of an iPhone's Live Photo
+            yield from _file_photos(path, name, label)
+
+
+def _file_photos(path: Path, name: str, label: str | None) -> list[Photo]:
+    if path.suffix.lower() not in videos.SUFFIXES:
+        return [Photo(path, name, label)]
+    return [Photo(path, f"{name}{_MOMENT}{at:g}", label, at) for at in videos.moments_of(path)]

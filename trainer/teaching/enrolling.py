@@ -16,11 +16,11 @@ from msgspec.structs import replace
 from edge_agent.errors import FalcnError, PictureError
 from edge_agent.modelfile.manifest import Label
 from edge_agent.modelfile.tables import NO_LABEL
-from edge_agent.pictures.files import find_pictures, is_picture, read_picture
+from edge_agent.pictures.files import is_picture
 from edge_agent.runtime import Graph
 from trainer.encoding.cache import Encoding
 from trainer.encoding.photos import PhotoEncoder, views_for
-from trainer.gallery.folder import as_label, as_text
+from trainer.gallery.folder import Photo, as_label, as_text, photos_at
 from trainer.keypoints.partition import entry
 from trainer.keypoints.references import describe
 from trainer.learning.arrays import nearest, unit
@@ -47,7 +47,7 @@ class Forgotten(NamedTuple):
 def enroll(
     path: Path, label: str, photos: Iterable[Path], gallery: Path | None = None, progress: Progress = silent
 ) -> int:
-    """Teach photos, or folders of them, and copy them to `gallery`. Returns how many were new to the model."""
+    """Teach pictures, videos or folders of them, and copy them to `gallery`. Returns how many photos were new."""
     if is_picture(Path(label)) and os.path.lexists(label):
         raise FalcnError(f"{as_text(label)} is a picture: give the label before the photos")
     model, label = EditableModel(path), _tidy(label)
@@ -60,12 +60,14 @@ def enroll(
     encodings = _encode(model, photos, progress)
     new = _unknown(model, number, encodings)
     if folder:
-        check_names(encodings)
-    files = {photo: file_photo(photo, folder) if folder else photo.name for photo in encodings}
+        check_names(photo.path for photo in encodings)
+    paths = dict.fromkeys(photo.path for photo in encodings)
+    files = {path: as_text(file_photo(path, folder) if folder else path.name) for path in paths}
     if new:
         names, taken = [], set(model.names)
         for photo in new:
-            names.append(free_name(f"{label}/{as_text(files[photo])}", taken.__contains__))
+            moment = photo.name.removeprefix(photo.file)
+            names.append(free_name(f"{label}/{files[photo.path]}{moment}", taken.__contains__))
             taken.add(names[-1])
         _add_keypoints(model, number, new)
         _learn(model, number, names, [encodings[photo] for photo in new])
@@ -99,20 +101,20 @@ def _tidy(label: str) -> str:
     return label
 
 
-def _encode(model: EditableModel, given: Iterable[Path], progress: Progress) -> dict[Path, Encoding]:
-    photos = list(dict.fromkeys(p for path in given for p in (find_pictures(path) if path.is_dir() else [path])))
+def _encode(model: EditableModel, given: Iterable[Path], progress: Progress) -> dict[Photo, Encoding]:
+    photos = list({(photo.path, photo.moment): photo for path in given for photo in photos_at(path)}.values())
     if not photos:
         raise FalcnError("there are no pictures to enroll")
     encodings = {}
     results = PhotoEncoder(model.encoders, cut_out=model.has_backdrop).files(photos, views_for(len(photos)))
     for photo, result in zip(photos, track(results, "Encoding photos", len(photos), progress), strict=True):
         if isinstance(result, PictureError):
-            raise FalcnError(f"{as_text(photo)}: {result}")
+            raise FalcnError(f"{as_text(photo.path)}: {result}")
         encodings[photo] = result
     return encodings
 
 
-def _unknown(model: EditableModel, number: int, encodings: dict[Path, Encoding]) -> list[Path]:
+def _unknown(model: EditableModel, number: int, encodings: dict[Photo, Encoding]) -> list[Photo]:
     """The photos that the label lacks. A photo is known by its thumbnail, whatever its file is called."""
     labeled = [(jpeg, label) for jpeg, label in zip(model.thumbnails, model.label_of, strict=True) if label != NO_LABEL]
     owners, new = dict(sorted(labeled, key=lambda pair: pair[1] == number)), []
@@ -120,7 +122,8 @@ def _unknown(model: EditableModel, number: int, encodings: dict[Path, Encoding])
         if encoding.thumbnail not in owners:
             new.append(photo)
         if (owner := owners.setdefault(encoding.thumbnail, number)) != number:
-            raise FalcnError(f"{as_text(photo)} is in the model as '{model.labels[owner].name}': forget that first")
+            other = model.labels[owner].name
+            raise FalcnError(f"{as_text(photo.path)} is in the model as '{other}': forget that first")
     return new
 
 
@@ -135,13 +138,13 @@ def _learn(model: EditableModel, number: int, names: list[str], encodings: list[
     model.add_photos(number, names, [encoding.thumbnail for encoding in encodings], stored, votes.argmax(axis=1))
 
 
-def _add_keypoints(model: EditableModel, number: int, photos: list[Path]) -> None:
+def _add_keypoints(model: EditableModel, number: int, photos: list[Photo]) -> None:
     """For photos that are about to be added, if the model uses keypoints for such a label."""
     if not (table := model.keypoints):
         return
     with_keypoints = {model.label_of[known.photo] for known in table.entries}
     likely = len(photos) <= _MOST_SIDES or with_keypoints >= set(model.label_of) - {NO_LABEL}
     if number in with_keypoints or (number not in model.label_of and likely):
-        references = enumerate((describe(read_picture(photo)) for photo in photos), len(model.names))
+        references = enumerate((describe(photo.read()) for photo in photos), len(model.names))
         added = [entry(photo, reference, table.centers) for photo, reference in references if reference]
         model.keypoints = replace(table, entries=table.entries + added)

@@ -9,11 +9,13 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from edge_agent.errors import FalcnError
-from edge_agent.pictures.files import find_pictures, is_picture
+from edge_agent.pictures.files import SUFFIXES, find_files
 from edge_agent.storage import replacing
+from trainer.gallery import videos
 from trainer.gallery.folder import OWN_FOLDER, as_text, list_photos
 
 TRASH = Path(OWN_FOLDER, "trash")
+_SUFFIXES = SUFFIXES | videos.SUFFIXES
 
 
 def folder_for(gallery: Path, label: str) -> Path:
@@ -29,7 +31,7 @@ def folder_for(gallery: Path, label: str) -> Path:
 
 def check_names(photos: Iterable[Path]) -> None:
     """Refuse photos that training would not find in a gallery."""
-    if odd := next((photo for photo in photos if not is_picture(_visible(photo))), None):
+    if odd := next((photo for photo in photos if _visible(photo).suffix.lower() not in _SUFFIXES), None):
         raise FalcnError(f"{as_text(odd)}: training would pass it over, so give it an extension such as .jpg")
 
 
@@ -75,4 +77,4 @@ def _visible(photo: Path) -> Path:
 
 def _photos_in(folder: Path) -> list[Path]:
     """Those in its sub-folders have labels of their own."""
-    return [photo for photo in find_pictures(folder) if photo.parent == folder and photo.is_file()]
+    return [folder / name for name in find_files(folder, _SUFFIXES) if "/" not in name and (folder / name).is_file()]

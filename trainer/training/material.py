@@ -11,10 +11,9 @@ from edge_agent.encoders import Encoder
 from edge_agent.errors import FalcnError, PictureError
 from edge_agent.modelfile.manifest import Framing, Label
 from edge_agent.modelfile.tables import NO_LABEL
-from edge_agent.pictures.files import find_pictures
 from trainer.encoding.photos import PhotoEncoder, views_for
 from trainer.encoding.strangers import generic_strangers
-from trainer.gallery.folder import OWN_FOLDER, Gallery, Photo, read_strangers
+from trainer.gallery.folder import OWN_FOLDER, Gallery, Photo, list_photos, read_strangers
 from trainer.gallery.judgements import read_verdicts
 from trainer.learning.arrays import Array, renumber
 from trainer.learning.naming import Examples
@@ -94,7 +93,7 @@ def gather(
 
 def _own_strangers(gallery: Path, given: Path | None) -> list[Photo]:
     kept = gallery / OWN_FOLDER / "strangers"
-    folders = [kept] if kept.is_dir() and any(find_pictures(kept)) else []
+    folders = [kept] if kept.is_dir() and list_photos(kept) else []
     return [photo for folder in [*folders, *filter(None, [given])] for photo in read_strangers(folder)]
 
 

@@ -8,8 +8,9 @@ from edge_agent import Recognizer
 from edge_agent.modelfile.archive import open_model
 from edge_agent.pictures.files import find_pictures, read_picture
 from edge_agent.updates.exam import take_exam
-from tests.support.cameras import noisy
+from tests.support.cameras import noisy, write_clip
 from trainer.demo import samples
+from trainer.gallery.folder import list_photos
 from trainer.keypoints.trials import shots
 from trainer.teaching.enrolling import enroll, forget
 from trainer.training import Settings, train
@@ -184,3 +185,13 @@ def test_a_model_that_outgrows_its_few_labels_gets_stricter(tmp_path, gallery, m
     enroll(path, "the moon", [moon])
     assert before < threshold() == 0.6
     assert answers(path)["coffee"].label == "coffee"
+
+
+def test_a_video_is_enrolled_under_the_names_that_training_gives_its_frames(copy, tmp_path):
+    moon = samples.photograph("the moon")
+    clip = write_clip(tmp_path / "clip.avi", [(moon, 0.5), (moon[40:, 40:], 0.5), (moon[:-40], 0.5)])
+    (photos := tmp_path / "photos").mkdir()
+    assert [enroll(copy, "the moon", [clip], photos) for _ in range(2)] == [3, 0]
+    result = answers(copy)["the moon"]
+    assert result.label == "the moon"
+    assert {neighbor.image for neighbor in result.neighbors[:3]} == {photo.name for photo in list_photos(photos)}
