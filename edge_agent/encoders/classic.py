@@ -1,7 +1,11 @@
-"""The FALCN paper's colour, texture and edge features. They need no weights."""
+"""The FALCN paper's features: colour, texture, edges and random convolutions. They need no download."""
+
+from functools import cache
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from edge_agent.pictures import Image
 from edge_agent.runtime import Vectors
@@ -11,23 +15,44 @@ SIZE = 96
 _GRID = 3
 _ANGLES = 8
 _GRAY_LEVELS = 16
+_FILTERS = 24
+_COLOR_SHARE = 0.4
+"""How much of a patch's mean colour the random filters see. They are blind to its mean brightness."""
 
 
 def encode(picture: Image) -> Vectors:
     """The features of a clean, square picture."""
-    smooth = np.asarray(cv2.GaussianBlur(picture, (3, 3), 0), np.uint8)
+    return np.concatenate(list(describe(picture).values()), dtype=np.float32)
+
+
+def describe(picture: Image) -> dict[str, Vectors]:
+    """The features by kind. The weights were chosen by cross-validation."""
+    smooth = blur(picture)
+    hsv = np.asarray(cv2.cvtColor(smooth, cv2.COLOR_BGR2HSV), np.uint8)
     gray = np.asarray(cv2.cvtColor(smooth, cv2.COLOR_BGR2GRAY), np.uint8)
     half = np.asarray(cv2.pyrDown(gray), np.uint8)
-    levels = (gray, half, np.asarray(cv2.pyrDown(half), np.uint8))
-    return np.concatenate([colors(smooth), texture(gray), *map(edges, levels)], dtype=np.float32)
+    centered = cv2.cvtColor(smooth, cv2.COLOR_BGR2YCrCb).astype(np.float32) - 128
+    shrunk = (cv2.resize(centered, (len(picture) // by,) * 2, interpolation=cv2.INTER_AREA) for by in (2, 4))
+    return {
+        "colors": 0.7 * colors(hsv, (6, 3, 3)),
+        "finer hues": 0.7 * colors(hsv, (18, 3, 1)),
+        "co-occurrence": texture(gray),
+        "edge angles": edges(gray),
+        "coarser gradients": np.concatenate([edges(half), edges(np.asarray(cv2.pyrDown(half), np.uint8))]),
+        "random convolutions": 2 * np.concatenate([patterns(np.asarray(level, np.float32)) for level in shrunk]),
+    }
 
 
-def colors(picture: Image) -> Vectors:
-    """The joint histogram of 6 hues, 3 saturations and 3 values, for the whole picture and for its middle."""
-    hsv = cv2.cvtColor(picture, cv2.COLOR_BGR2HSV)
+def blur(picture: Image) -> Image:
+    """The Gaussian filter that comes before every feature."""
+    return np.asarray(cv2.GaussianBlur(picture, (3, 3), 0), np.uint8)
+
+
+def colors(hsv: Image, bins: tuple[int, int, int]) -> Vectors:
+    """The joint histogram of so many hues, saturations and values, for the whole picture and for its middle."""
     margin = len(hsv) // 4
     areas = (hsv, hsv[margin:-margin, margin:-margin])
-    counts = [cv2.calcHist([area], [0, 1, 2], None, [6, 3, 3], [0, 180, 0, 256, 0, 256]) for area in areas]
+    counts = [cv2.calcHist([area], [0, 1, 2], None, bins, [0, 180, 0, 256, 0, 256]) for area in areas]
     return np.concatenate([_root_shares(np.asarray(count, np.float32)) for count in counts])
 
 
@@ -48,11 +73,38 @@ def texture(gray: Image) -> Vectors:
 def edges(gray: Image) -> Vectors:
     """How much edge runs at each angle, in the whole picture and in each cell of a grid."""
     strength, angle = cv2.cartToPolar(cv2.Sobel(gray, cv2.CV_32F, 1, 0), cv2.Sobel(gray, cv2.CV_32F, 0, 1))
-    band = np.arange(len(gray)) * _GRID // len(gray)
     # Bins are centred on the axes, where made things have their edges, and ignore which side is the brighter.
-    bins = (angle * (_ANGLES / np.pi) + 0.5).astype(np.intp) % _ANGLES + _ANGLES * (band[:, None] * _GRID + band)
+    bins = (angle * (_ANGLES / np.pi) + 0.5).astype(np.intp) % _ANGLES + _ANGLES * _cells(len(gray), _GRID)
     cells = np.bincount(bins.ravel(), strength.ravel(), _GRID**2 * _ANGLES).reshape(-1, _ANGLES).astype(np.float32)
     return np.concatenate([_root_shares(cells.sum(axis=0)), _root_shares(cells)])
+
+
+def patterns(levels: Vectors) -> Vectors:
+    """How often each random filter, or its negative, answers most strongly, in each quarter of a YCrCb picture.
+
+    Counting the winners tells much more than the mean answers do, which all rise and fall with the contrast.
+    """
+    patches = sliding_window_view(levels, (3, 3, 3))
+    answers = patches.reshape(-1, 27) @ _random_filters()
+    winners = np.abs(answers).argmax(axis=1)
+    strongest = answers[np.arange(len(answers)), winners]
+    bins = 2 * (winners + _FILTERS * _cells(len(patches), 2).ravel()) + (strongest > 0)
+    return _root_shares(np.bincount(bins, np.sqrt(np.abs(strongest)), 8 * _FILTERS).astype(np.float32))
+
+
+@cache
+def _random_filters() -> Vectors:
+    # Model files depend on these numbers, and only the legacy generator gives the same in every release of NumPy.
+    weights = np.random.RandomState(0).standard_normal((9, 3, _FILTERS))
+    weights -= weights.mean(axis=0) * [[1], [1 - _COLOR_SHARE], [1 - _COLOR_SHARE]]
+    return np.asarray(weights / np.linalg.norm(weights, axis=(0, 1)), np.float32).reshape(27, _FILTERS)
+
+
+@cache
+def _cells(side: int, grid: int) -> NDArray[np.intp]:
+    """The number of each pixel's cell in a grid."""
+    band = np.arange(side) * grid // side
+    return band[:, None] * grid + band
 
 
 def _root_shares(counts: Vectors) -> Vectors:

@@ -13,7 +13,7 @@ from trainer.learning.falcn import FALCN
 from trainer.learning.projection import InvariantProjection
 from trainer.learning.rbf import RBFNetwork
 from trainer.learning.rules import LEAST_MEMBERSHIP, NO, TERM_CENTERS, FALCNClassifier
-from trainer.learning.units import TINY, Kernel
+from trainer.learning.units import TINY, WINDOW, Kernel
 
 
 class _Writer:
@@ -111,7 +111,8 @@ def _respond(write: _HeadWriter, kernel: Kernel, exponents: str) -> str:
         for _ in range(kernel.degree // 2):
             shape = write("Mul", shape, r2)
         shape = write("Add", shape, one)
-    return write("Mul", shape, write("Exp", write("ReduceMax", exponents, axes=[2])))
+    nearest = write("ReduceMax", exponents, axes=[2])
+    return write("Mul", shape, write("Exp", write("Mul", nearest, write.constant("window", WINDOW))))
 
 
 def _convert_rules(scope: Any, operator: Any, container: Any) -> None:
@@ -121,7 +122,7 @@ def _convert_rules(scope: Any, operator: Any, container: Any) -> None:
     rows = write("Reshape", write.rows, write.constant("each_row", [-1, 1, falcn.n_features_in_]))
     outside = write("Max", write("Sub", lows, rows), write("Sub", rows, highs))
     one = write.constant("one", 1.0)
-    ramps = write("Sub", one, write("Mul", outside, write.constant("slope", falcn.slope_)))
+    ramps = write("Sub", one, write("Mul", outside, write("Gather", write.constant("slopes", falcn.slopes_), rules)))
     trapezoids = write("Max", write("Min", ramps, one), write.constant("least", LEAST_MEMBERSHIP))
     firing = write.by_label(write("Exp", write("ReduceSum", write("Log", trapezoids), last_axis, keepdims=0)))
     area = moment = write.constant("nothing", 0.0)

@@ -37,7 +37,7 @@ def cuckoo_search(
             curve.append(float(costs.min()))
 
     while len(curve) < evaluations:
-        for nest in np.flatnonzero(np.isinf(costs)):
+        for nest in np.flatnonzero(np.isinf(costs)).tolist():
             lay(nest, points[nest].copy())
         for nest in range(nests):
             lay(int(rng.integers(nests)), _reflect(points[nest] + _STEP * levy_steps(len(start), rng)))

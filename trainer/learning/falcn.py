@@ -18,9 +18,10 @@ class FALCN(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc
     box learns fast but is uncommitted. Once `min_support` samples have joined, it is committed and learns at
     `learning_rate`, so that an outlier hardly stretches it. Boxes that never commit are dissolved.
 
-    The boxes use the first `n_leading` features, scaled to [0, 1]. They decide how many clusters there are, and where.
-    `n_refinements` passes then move each sample to its nearest centre in the full space, and a Gaussian unit on each
-    centre gives the memberships. If `n_clusters` is set, a vigilance is searched for that gives about so many.
+    The boxes use the first `n_leading` features, scaled to [0, 1] from `bounds` or else from each one's own range. They
+    decide how many clusters there are, and where. `n_refinements` passes then move each sample to its nearest centre in
+    the full space, and a Gaussian unit on each centre gives the memberships. If `n_clusters` is set, a vigilance is
+    searched for that gives about so many.
     """
 
     def __init__(
@@ -32,6 +33,7 @@ class FALCN(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc
         min_support: int = 3,
         n_leading: int = 32,
         n_refinements: int = 4,
+        bounds: tuple[float, float] | None = None,
         random_state: int = 0,
     ) -> None:
         self.n_clusters = n_clusters
@@ -41,6 +43,7 @@ class FALCN(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc
         self.min_support = min_support
         self.n_leading = n_leading
         self.n_refinements = n_refinements
+        self.bounds = bounds
         self.random_state = random_state
 
     def fit(self, X: Array, y: object = None) -> "FALCN":
@@ -48,7 +51,8 @@ class FALCN(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc
         order = np.random.default_rng(self.random_state).permutation(len(X))
         sample = X[order[: self.n_clusters and self.n_clusters * _SAMPLES_PER_CLUSTER]]
         leading = sample[:, : self.n_leading]
-        inputs = complement_code((leading - leading.min(0)) / np.maximum(np.ptp(leading, axis=0), 1e-12))
+        low, high = self.bounds or (leading.min(axis=0), leading.max(axis=0))
+        inputs = complement_code(((leading - low) / np.maximum(high - low, 1e-12)).clip(0, 1).astype(X.dtype))
 
         resonance, wanted = Resonance(self.choice, self.learning_rate, self.min_support), self.n_clusters
         self.vigilance_ = self.vigilance if wanted is None else resonance.find_vigilance(inputs, wanted)
@@ -59,6 +63,11 @@ class FALCN(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc
         centers = group_means(sample, box_of)[committed]
         for _ in range(self.n_refinements):
             centers = group_means(X, renumber(nearest(X, centers, 1)[:, 0]))
+        return self.fit_units(X, centers)
+
+    def fit_units(self, X: Array, centers: Array) -> "FALCN":
+        """Put a Gaussian unit on each of these centres that is some row's nearest, however they were found."""
+        X = validate_data(self, X, dtype=[np.float32, np.float64])
         used, self.labels_ = np.unique(nearest(X, centers, 1)[:, 0], return_inverse=True)
         self.cluster_centers_ = centers[used]
         variance = ((X - self.cluster_centers_[self.labels_]) ** 2).sum(axis=1).mean()

@@ -56,7 +56,9 @@ def choose_head(
     """An unfitted head. Only `cuckoo` looks at the photos."""
     check_head(head, kernel, cuckoo)
     if head == "falcn":
-        return FALCNClassifier(random_state=seed)
+        return FALCNClassifier(
+            extent=1.0, n_links=16, random_state=seed
+        )  # in many dimensions, a few large boxes do best
     network = RBFNetwork(kernel=kernel, random_state=seed)
     if not cuckoo:
         return network

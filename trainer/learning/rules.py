@@ -1,5 +1,6 @@
 """The five-layer FALCN (Lin and Lin, 1997), which scores labels by fuzzy rules."""
 
+import math
 from itertools import islice
 
 import numpy as np
@@ -17,8 +18,11 @@ TERM_CENTERS = np.array([0.0, 0.5, 1.0], np.float32)
 UNLINKED, NO, YES = len(TERM_CENTERS), 0, len(TERM_CENTERS) - 1
 LEAST_MEMBERSHIP = 1e-3
 """So that one stray feature weakens a rule, and does not silence it."""
-_ROWS_PER_RULE = 12
+_RESONANCE = Resonance(choice=0.01, learning_rate=0.3, min_support=3)
+_ROWS_PER_RULE = 24
 _POPULATION = 16
+_GAUGES = 128
+"""So many samples tell how far a box lies from the other labels."""
 
 
 class FALCNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -26,22 +30,23 @@ class FALCNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     rule's trapezoids into a hyperbox with soft walls. Layer 4 is the fuzzy OR of the rules that are linked to an output
     term, and layer 5 the terms' centre of area.
 
-    Fuzzy ART grows each label's boxes. `vigilance` is relative to the data: a box may span `1 - vigilance` of the
-    typical distance between two rules, at which a rule fires at `exp(-sharpness)`. Of the `n_links` rules nearest to a
-    label, a genetic algorithm chooses in `n_generations` which to link to which term. One more rule, "anything else",
-    is always linked to "no" and fires as a box does at `reach` of that distance. So a far sample scores 0.
+    Fuzzy ART grows each label's boxes. Its vigilance lets a box span `extent` times the typical distance between two
+    samples, or more if the label would fill over half of its links. A box's walls are so steep that it fires at about
+    `exp(-sharpness)` for a typical sample of another label. Of the `n_links` rules nearest to a label, a genetic
+    algorithm chooses in `n_generations` which to link to which term. One more rule, "anything else", is always linked
+    to "no", and fires as a box does at `reach` of the way to that sample. So a far sample scores near 0.
     """
 
     def __init__(
         self,
-        vigilance: float = 0.5,
+        extent: float = 0.4,
         sharpness: float = 8.0,
         reach: float = 0.5,
-        n_links: int = 24,
+        n_links: int = 48,
         n_generations: int = 20,
         random_state: int = 0,
     ) -> None:
-        self.vigilance = vigilance
+        self.extent = extent
         self.sharpness = sharpness
         self.reach = reach
         self.n_links = n_links
@@ -56,7 +61,8 @@ class FALCNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         named = np.array([name != stranger for name in names])
         groups = np.arange(len(X)) if groups is None else renumber(groups)
         rng = np.random.default_rng(self.random_state)
-        rule_of = self._grow_rules(group_means(X, groups), y[np.unique(groups, return_index=True)[1]], rng)[groups]
+        points, labels = group_means(X, groups), y[np.unique(groups, return_index=True)[1]]
+        rule_of = self._grow_rules(points, labels, named, rng)[groups]
         rows_of = [rng.permutation(rows)[:_ROWS_PER_RULE] for rows in members(rule_of)]
         label_of = y[[rows[0] for rows in rows_of]]
 
@@ -85,9 +91,13 @@ class FALCNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.classes_[best])
 
     def _fire(self, rows: Array, rules: Array | slice = slice(None)) -> Array:
-        """Layers 2 and 3, as rows x rules. A row is past one wall of a trapezoid at most, so one ramp serves both."""
-        outside = np.maximum(self.lows_[rules] - rows[:, None], rows[:, None] - self.highs_[rules])
-        return np.asarray(np.clip(1 - self.slope_ * outside, LEAST_MEMBERSHIP, 1).prod(axis=-1))
+        """Layers 2 and 3, as rows x rules."""
+        trapezoids = np.maximum(1 - self.slopes_[rules] * self._outside(rows, rules), LEAST_MEMBERSHIP)
+        return np.asarray(trapezoids.prod(axis=-1))
+
+    def _outside(self, rows: Array, rules: Array | slice) -> Array:
+        """How far each row lies past each box's walls, as rows x rules x features. It is past one of two at most."""
+        return np.asarray(np.maximum(self.lows_[rules] - rows[:, None], rows[:, None] - self.highs_[rules]).clip(0))
 
     def _infer(self, firing: Array, terms: Array) -> Array:
         """Layers 4 and 5: from firing as ... x links x rows, and terms as ... x links, to outputs as ... x rows."""
@@ -95,21 +105,33 @@ class FALCNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         strengths[NO] = np.maximum(strengths[NO], self.otherwise_)
         return np.asarray(np.tensordot(TERM_CENTERS, strengths, 1) / strengths.sum(axis=0))
 
-    def _grow_rules(self, points: Array, labels: Array, rng: np.random.Generator) -> Array:
+    def _grow_rules(self, points: Array, labels: Array, named: Array, rng: np.random.Generator) -> Array:
         """Each point's rule. All features share one scale, or those that hardly vary would count as much as any."""
         origin, span = points.min(), max(np.ptp(points), 1e-12)
         typical = max(float(np.abs(points - points[rng.integers(len(points), size=len(points))]).mean()), span / 100)
-        inputs, vigilance = complement_code((points - origin) / span), 1 - (1 - self.vigilance) * typical / span
-        resonance = Resonance(choice=0.01, learning_rate=0.3, min_support=3)
-        boxes, rule_of = [], np.empty(len(points), int)
-        for own in map(rng.permutation, members(labels)):
-            grown, box_of = resonance.grow(inputs[own], vigilance, len(own))
+        inputs = complement_code((points - origin) / span)
+        boxes, rule_of = list[Array](), np.empty(len(points), int)
+        for label, own in enumerate(map(rng.permutation, members(labels))):
+            most = max(self.n_links // 2, 1) if named[label] else len(own)  # the other links are for its rivals
+            grown, box_of = _boxes(inputs[own], self.extent * typical / span, most)
             rule_of[own] = len(boxes) + box_of
             boxes += list(grown)
         self.lows_, self.highs_ = (origin + span * corner for corner in corners(np.array(boxes)))
-        self.slope_ = float(-np.expm1(-self.sharpness / points.shape[1]) / typical)
-        self.otherwise_ = float(np.exp(-self.sharpness * self.reach))
+        self._set_slopes(points, labels, rule_of, typical, rng)
         return rule_of
+
+    def _set_slopes(
+        self, points: Array, labels: Array, rule_of: Array, typical: float, rng: np.random.Generator
+    ) -> None:
+        """A large box is nearer to everything, so it needs steeper walls."""
+        gaps = np.full((len(self.lows_), 1), typical, points.dtype)
+        sample = rng.permutation(len(points))[:_GAUGES]
+        for label, own in enumerate(members(labels)):
+            if len(others := points[sample[labels[sample] != label]]):
+                rules = np.unique(rule_of[own])
+                gaps[rules, 0] = np.median(self._outside(others, rules).mean(axis=-1), axis=0).clip(typical / 20)
+        self.slopes_ = -math.expm1(-self.sharpness / points.shape[1]) / gaps
+        self.otherwise_ = float(np.exp(-self.sharpness * self.reach))
 
     def _choose_terms(self, firing: Array, targets: Array, ancestor: Array, rng: np.random.Generator) -> Array:
         """For each of a label's links, a term or `UNLINKED`: those with the least squared error."""
@@ -119,3 +141,12 @@ class FALCNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return np.asarray(((self._infer(by_link, genomes) - targets) ** 2).mean(axis=1))
 
         return next(islice(evolve(error, ancestor, UNLINKED + 1, _POPULATION, rng), self.n_generations, None))
+
+
+def _boxes(inputs: Array, extent: float, most: int) -> tuple[Array, Array]:
+    """Boxes of this mean side, or of a longer one if there would be more than `most`, and each input's box."""
+    while True:
+        boxes, box_of = _RESONANCE.grow(inputs, 1 - extent, most)
+        if len(box_of) == len(inputs):
+            return boxes, box_of
+        extent = max(1.25 * extent, 1e-3)

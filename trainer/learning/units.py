@@ -7,6 +7,7 @@ import numpy as np
 from trainer.learning.arrays import Array, squared_distances
 
 KERNELS = ("gaussian", "polyharmonic", "multiquadric")
+WINDOW = 0.5
 TINY = 1e-12
 """Keeps the logarithm of a distance finite."""
 
@@ -20,7 +21,7 @@ class Kernel:
     multiquadric  sqrt(1 + r^2)
 
     The last two grow with distance, so they would name anything that is strange enough. A label's units are therefore
-    seen through a window: the Gaussian of the distance to the nearest of them.
+    seen through a window: `exp(-WINDOW * r^2)` of the nearest of them.
     """
 
     name: str
@@ -51,7 +52,7 @@ class Kernel:
             shape = np.sqrt(1 + r2)
         else:
             shape = 1 + r2 ** (self.degree / 2) * (1 if self.degree % 2 else np.log(r2) / 2)
-        return np.asarray(shape * np.exp(-r2.min(axis=-1, keepdims=True)))
+        return np.asarray(shape * np.exp(-WINDOW * r2.min(axis=-1, keepdims=True)))
 
 
 def choose_links(own: Array, nearby: Array) -> Array:

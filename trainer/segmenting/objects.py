@@ -27,7 +27,7 @@ def find_made_things(picture: Image) -> Array:
     clusters = [sample[own] for own in members(FuzzyCMeans(n_clusters=2).fit(sample).labels_)]
     background = [cluster for cluster in clusters if len(cluster) >= _LEAST_SHARE * len(sample)]
     deviant = np.min([_deviations(colors, _trimmed(cluster)) for cluster in background], axis=0) > _DEVIANT
-    return cv2.medianBlur(deviant.astype(np.uint8), 5) > 0
+    return np.asarray(cv2.medianBlur(deviant.astype(np.uint8), 5), bool)
 
 
 def rim(shape: tuple[int, ...]) -> Array:

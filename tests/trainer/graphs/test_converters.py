@@ -8,6 +8,8 @@ from trainer.graphs.parts import head_graph, routing_graph
 from trainer.learning.falcn import FALCN
 from trainer.learning.projection import InvariantProjection
 from trainer.learning.rbf import RBFNetwork
+from trainer.learning.rules import FALCNClassifier
+from trainer.learning.units import KERNELS
 
 X, Y = make_blobs(600, 100, centers=30, cluster_std=4, random_state=0)
 X = X.astype(np.float32)
@@ -22,8 +24,11 @@ def test_the_routing_graph_agrees_with_the_estimators():
     assert memberships == pytest.approx(clusters.transform(EMBEDDINGS), abs=0.05)
 
 
-def test_the_head_graph_scores_a_shortlist_like_the_estimator():
-    network, shortlist = RBFNetwork().fit(EMBEDDINGS, Y), np.array([7, 2, 29])
+@pytest.mark.parametrize(
+    "head", [*(RBFNetwork(kernel=name) for name in KERNELS), FALCNClassifier(n_generations=2)], ids=str
+)
+def test_the_head_graph_scores_a_shortlist_like_the_estimator(head):
+    network, shortlist = head.fit(EMBEDDINGS, Y), np.array([7, 2, 29])
     (evidence,) = Graph(head_graph(network))(embedding=EMBEDDINGS, shortlist=shortlist)
     assert evidence == pytest.approx(network.evidence(EMBEDDINGS)[:, shortlist], abs=0.02)
 

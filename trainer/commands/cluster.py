@@ -1,0 +1,99 @@
+"""Sort photos into groups, without being told how many.
+
+With -o it writes a gallery: a folder for each group, to rename and train on, and the contact sheet groups.html.
+FOLDER is only read. It exits with 1 if a picture cannot be read, after sorting all the others.
+
+example:
+  falcn cluster unsorted -o gallery
+"""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from edge_agent.console import printable
+from edge_agent.errors import FalcnError, PictureError
+
+if TYPE_CHECKING:
+    from trainer.sorting import Placement
+
+_DETAILS = {"fine": 0.15, "normal": 1, "coarse": 6}
+"""Multiples of the usual number of steps."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="FOLDER", help="photos, at any depth; the names of files and folders play no part")
+    add("--json", action="store_true", help="print one line of JSON for each picture")
+    add("-o", "--output", type=Path, metavar="GALLERY", help="a new folder, for copies of the photos by group")
+    add("--link", action="store_true", help="fill GALLERY with symbolic links, and not with copies")
+    add("--detail", choices=_DETAILS, default="normal", help="more and purer groups, or fewer (default: %(default)s)")
+    add(
+        "--encoder",
+        action="append",
+        default=[],
+        metavar="NAME[@SIZE]",
+        help="as for train; 'classic' needs no download (default: MobileNetV3 with DINOv2)",
+    )
+    add("--weights", type=Path, metavar="FOLDER", help="take networks' .safetensors files from here, not from the hub")
+
+
+def run(args: argparse.Namespace) -> int:
+    from trainer.encoding.presets import load_encoders
+    from trainer.gallery.folder import as_text
+    from trainer.learning.grouping import STEPS
+    from trainer.progress import ProgressBars
+    from trainer.reports.summary import count, first_of
+    from trainer.sorting import ENCODERS, Placement, sort_photos
+    from trainer.sorting.writing import SHEET, Sorted, by_group, check_target, write_gallery
+
+    if args.link and not args.output:
+        raise FalcnError("--link needs -o GALLERY, the folder for the links")
+    images = _pictures(args.folder)
+    if args.output:
+        check_target(args.output, Path(args.folder))
+    paths, encoders = [Path(image) for image in images], load_encoders(args.encoder or ENCODERS, args.weights)
+    with ProgressBars() as progress:
+        places = sort_photos(paths, encoders, progress, round(STEPS * _DETAILS[args.detail]))
+        pairs = zip(paths, places, strict=True)
+        groups = by_group(Sorted(path, place) for path, place in pairs if isinstance(place, Placement))
+        if args.output and groups:
+            write_gallery(args.output, groups, args.link, progress)
+
+    for image, place in zip(images, places, strict=True):
+        _print_place(as_text(image), place, args.json)
+    if not args.json:
+        for name, photos in groups.items():
+            names = [as_text(photo.path.relative_to(args.folder)) for photo in photos]
+            print(printable(f"{name}: {count(len(photos), 'photo')}: {first_of(names, 3)}"))
+    if args.output and groups:
+        wrote = f"Wrote {count(len(groups), 'group')}. See {as_text(args.output / SHEET)}"
+        print(printable(wrote), file=sys.stderr if args.json else sys.stdout)
+    return int(any(isinstance(place, PictureError) for place in places))
+
+
+def _pictures(folder: str) -> list[str]:
+    from edge_agent.pictures.files import SUFFIXES, find_files
+
+    if not Path(folder).is_dir():
+        raise FalcnError(f"{folder}: {'not a folder' if Path(folder).exists() else 'no such folder'}")
+    images = [os.path.join(folder, name) for name in find_files(Path(folder), SUFFIXES)]  # noqa: PTH118 - as given
+    if not images:
+        raise FalcnError(f"{folder} holds no pictures")
+    return images
+
+
+def _print_place(image: str, place: "Placement | PictureError", as_json: bool) -> None:
+    if as_json:
+        fields = {"error": str(place)} if isinstance(place, PictureError) else _fields(place)
+        sys.stdout.buffer.write(msgspec.json.encode({"image": image, **fields}) + b"\n")
+    elif isinstance(place, PictureError):
+        print(printable(f"falcn: {image}: {place}"), file=sys.stderr)
+
+
+def _fields(place: "Placement") -> dict[str, object]:
+    return {"cluster": place.cluster, "membership": round(place.membership, 4)}

@@ -1,0 +1,92 @@
+"""The FALCN paper's preprocessing, drawn stage by stage with the code that the agent runs."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edge_agent.encoders import classic
+from edge_agent.foreground import backdrop
+from edge_agent.pictures import Image, cleaning
+from trainer.encoding.views import fit_within
+from trainer.learning.arrays import Array
+from trainer.segmenting.objects import find_made_things, rim
+
+SIDE = 320
+_COLUMNS, _GAP, _CAPTION = 4, 10, 44
+_RED = (0, 0, 255)
+
+
+class Stage(NamedTuple):
+    title: str
+    finding: str
+    picture: Image
+
+
+def stages_of(frame: Image) -> list[Stage]:
+    """Each stage at up to `SIDE` pixels. The last is the square that `classic` encodes."""
+    noisy, seen = cleaning.has_impulses(frame), fit_within(frame, SIDE)
+    if noisy:  # averaging would smear the impulses
+        seen = np.asarray(cv2.resize(frame, seen.shape[1::-1], interpolation=cv2.INTER_NEAREST))
+    mended = cleaning.remove_impulses(seen) if noisy else seen
+    impulses = (mended != seen).any(axis=-1)
+    bright = cleaning.restore_exposure(mended)
+    smooth = classic.blur(bright)
+    foreground, by_what = _otsu(bright)
+    made = find_made_things(smooth)
+    square = cleaning.clean(frame, classic.SIZE)
+    gain = (bright.mean() + 1e-9) / (mended.mean() + 1e-9)
+    return [
+        Stage("Picture", "{} x {} pixels as read".format(*frame.shape[1::-1]), seen),
+        Stage(
+            "Noisy pixels", f"{impulses.mean():.1%} of all" if noisy else "too few to remove", _marked(seen, impulses)
+        ),
+        Stage("Noise removed", "each replaced by the median around it" if noisy else "unchanged", mended),
+        Stage("Brightness compensated", f"gain {gain:.2f}", bright),
+        Stage("Gaussian filter", "3 x 3 pixels", smooth),
+        Stage("Otsu foreground", f"{foreground.mean():.0%}, by {by_what}", _only(bright, foreground)),
+        Stage("Man-made objects", f"{made.mean():.0%}; the rest is natural background", _only(bright, made)),
+        Stage("What is encoded", f"{classic.SIZE} x {classic.SIZE} pixels for classic", square),
+    ]
+
+
+def draw(stages: list[Stage]) -> Image:
+    """The stages in rows, each over its caption."""
+    pictures = [_enlarged(stage.picture) for stage in stages]
+    rows = []
+    for first in range(0, len(stages), _COLUMNS):
+        height = max(len(picture) for picture in pictures[first : first + _COLUMNS])
+        rows.append(np.hstack([_tile(n + 1, stages[n], pictures[n], height) for n in range(first, first + _COLUMNS)]))
+    return np.asarray(cv2.copyMakeBorder(np.vstack(rows), 0, 0, 0, _GAP, cv2.BORDER_CONSTANT, value=(255, 255, 255)))
+
+
+def _otsu(picture: Image) -> tuple[Array, str]:
+    """Before a plain backdrop, the agent's split. Elsewhere the grey levels', with most of the rim as background."""
+    if plain := backdrop.backdrop_of(picture):
+        return backdrop.split(picture, plain) > 0, "distance from the backdrop"
+    bright = cv2.threshold(cv2.cvtColor(classic.blur(picture), cv2.COLOR_BGR2GRAY), 0, 1, cv2.THRESH_OTSU)[1] > 0
+    return bright ^ (bright[rim(bright.shape)].mean() > 0.5), "grey level"
+
+
+def _marked(picture: Image, where: Array) -> Image:
+    return np.where(where[..., None], _RED, picture // 2).astype(np.uint8)
+
+
+def _only(picture: Image, where: Array) -> Image:
+    """The rest fades into a chequer, which no dark or pale thing can be taken for."""
+    chequer = 170 + 30 * ((np.indices(where.shape) // 8).sum(axis=0) % 2)
+    return np.where(where[..., None], picture, chequer[..., None] + picture // 6).astype(np.uint8)
+
+
+def _enlarged(picture: Image) -> Image:
+    size = [max(1, side * SIDE // max(picture.shape[:2])) for side in picture.shape[1::-1]]
+    return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_NEAREST))
+
+
+def _tile(number: int, stage: Stage, picture: Image, height: int) -> Image:
+    tile = np.full((_GAP + height + _CAPTION, _GAP + SIDE, 3), 255, np.uint8)
+    tile[_GAP + height - len(picture) : _GAP + height, _GAP : _GAP + picture.shape[1]] = picture
+    for line, (text, ink) in enumerate([(f"{number}. {stage.title}", 30), (stage.finding, 110)], 1):
+        origin = (_GAP, _GAP + height + 18 * line)
+        cv2.putText(tile, text, origin, cv2.FONT_HERSHEY_SIMPLEX, 0.45, (ink,) * 3, lineType=cv2.LINE_AA)
+    return tile
