@@ -1,0 +1,72 @@
+"""The page in real Chromium, apart from the main loop."""
+
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.cameras import jpeg
+from tests.support.waiting import wait_until
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def test_the_gallery_by_keyboard_mouse_and_webcam(open_studio, folder, sights):
+    page = open_studio(folder)
+    page.get_by_role("button", name="astronaut/left.jpg").focus()
+    for key in ("Space", "ArrowRight", "Space", "m"):
+        page.keyboard.press(key)
+    page.keyboard.type("people\n")
+    expect(page.get_by_role("heading", name="people")).to_be_attached()
+    assert sorted(path.name for path in (folder / "people").iterdir()) == ["left.jpg", "near.jpg"]
+    page.keyboard.press("Control+z")
+    wait_until(lambda: not (folder / "people").exists())
+
+    page.get_by_role("button", name="astronaut/near.jpg").drag_to(page.get_by_role("heading", name="cat"))
+    expect(page.get_by_role("button", name="cat/near (2).jpg")).to_be_visible()
+
+    dropped = page.evaluate_handle(
+        "bytes => { const data = new DataTransfer(); data.items.add(new File([new Uint8Array(bytes)], 'new.jpg'));"
+        "data.items.add(new File(['text'], 'broken.jpg')); return data }",
+        list(jpeg(sights["cat"])),
+    )
+    page.get_by_role("heading", name="cat").dispatch_event("drop", {"dataTransfer": dropped})
+    expect(page.get_by_text("Not added: broken.jpg")).to_be_visible()
+    assert (folder / "cat/new.jpg").read_bytes() == jpeg(sights["cat"])
+
+    page.get_by_role("button", name="Take photos: cat").click()
+    page.get_by_role("button", name="Take a photo").click()
+    expect(page.get_by_text("1 photo taken")).to_be_visible()
+    assert len(list(folder.glob("cat/webcam*.jpg"))) == 1
+
+
+def test_labels_and_the_brokers_words_stay_text_and_fit_a_phone(open_studio, trained, broker, subscriber):
+    (trained / "cat").rename(trained / MARKUP)
+    subscriber.publish(f"falcn/{MARKUP}/availability", "online", retain=True)
+    page = open_studio(trained, "--broker", broker.url)
+    page.set_viewport_size({"width": 360, "height": 700})
+    expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
+    page.keyboard.press("5")
+    expect(page.get_by_role("article", name=MARKUP)).to_be_visible()
+    event = {"label": MARKUP, "score": 1, "cluster": 0, "candidates": [], "neighbors": [], "objects": [], "type": "new"}
+    event |= dict.fromkeys(("id", "time", "device", "camera", "model"), MARKUP)
+    for payload in ("[", json.dumps(event), json.dumps(event), json.dumps(event | {"seq": 1, "type": "end"})):
+        subscriber.publish("falcn/x/camera/match", payload)
+    lines = page.get_by_role("list", name="Events").get_by_role("listitem")
+    expect(lines).to_contain_text([f"{MARKUP} left", f"{MARKUP} appeared"])
+    assert (lines.count(), page.locator("img[src=x]").count()) == (2, 0)
+    for number, view in enumerate(("Gallery", "Train", "Search", "Map", "Devices", "Inbox"), 1):
+        page.keyboard.press(str(number))
+        expect(page).to_have_title(re.compile(view))
+        too_wide = "all => all.filter(element => element.scrollWidth > element.clientWidth).length"
+        assert page.locator("html, .view, .scroll").evaluate_all(too_wide) == 0, view
+
+
+def test_only_the_photos_in_view_are_on_the_page(open_studio, tmp_path):
+    (many := tmp_path / "many").mkdir()
+    for number in range(10_000):
+        (many / f"{number:05}.jpg").write_bytes(number.to_bytes(2, "big"))
+    page = open_studio(many)
+    page.get_by_role("button", name="00000.jpg").press("End")
+    expect(page.get_by_role("button", name="09999.jpg")).to_be_in_viewport()
+    assert page.locator(".thumb").count() < 200

@@ -1,0 +1,23 @@
+"""The page's requests, a module for each view. They check what comes in, and call what the commands call."""
+
+from typing import TypeVar
+
+import msgspec
+from flask import Response, current_app, request
+
+from trainer.studio.workspace import Workspace
+
+T = TypeVar("T")
+
+
+def workspace() -> Workspace:
+    found: Workspace = current_app.extensions["workspace"]
+    return found
+
+
+def body(kind: type[T]) -> T:
+    return msgspec.json.decode(request.get_data(), type=kind)
+
+
+def answer(value: object = None) -> Response:
+    return Response(msgspec.json.encode(value), mimetype="application/json")

@@ -1,0 +1,62 @@
+"""Asking the model about a picture, and judging what it finds."""
+
+import base64
+
+from flask import Blueprint, Response, request
+from msgspec import Struct
+
+from edge_agent.pictures import Image
+from edge_agent.pictures.files import decode_picture
+from trainer.feedback import Search
+from trainer.studio import previews
+from trainer.studio.api import answer, body, workspace
+from trainer.studio.searching import Spoiling
+
+routes = Blueprint("search", __name__)
+
+_SHOWN, _PREVIEW_SIDE = 12, 800
+
+
+class Question(Struct):
+    picture: str
+    spoiling: Spoiling = Spoiling()
+    relevant: list[str] = []
+    irrelevant: list[str] = []
+
+    def pixels(self) -> Image:
+        return self.spoiling.of(workspace().searches[self.picture])
+
+    def judged(self) -> Search:
+        search = workspace().models.latest().feedback.search(self.pixels())
+        search.judge(self.relevant, self.irrelevant)
+        return search
+
+
+@routes.put("/search")
+def choose() -> Response:
+    """The picture is the body, or else the gallery's photo of this `name`."""
+    space = workspace()
+    if name := request.args.get("name"):
+        picture = space.library.shown(*space.library.items([name])).read()
+    else:
+        picture = decode_picture(request.get_data())
+    return answer({"picture": space.searches.keep(picture)})
+
+
+@routes.post("/search")
+def ask() -> Response:
+    picture = body(Question).pixels()
+    result = workspace().models.latest().feedback.recognizer.recognize(picture, _SHOWN)
+    preview = base64.b64encode(previews.jpeg(picture, _PREVIEW_SIDE)).decode()
+    return answer({"result": result, "preview": f"data:image/jpeg;base64,{preview}"})
+
+
+@routes.post("/search/rank")
+def rank() -> Response:
+    return answer(body(Question).judged().ranking(_SHOWN))
+
+
+@routes.post("/search/save")
+def save() -> Response:
+    body(Question).judged().save()
+    return answer()

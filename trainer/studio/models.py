@@ -1,0 +1,136 @@
+"""The gallery's latest model and the one before it."""
+
+import shutil
+import threading
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from edge_agent.encoders import Encoder, classic
+from edge_agent.errors import FalcnError, ModelError
+from edge_agent.events.messages import timestamp
+from edge_agent.modelfile.archive import open_model
+from edge_agent.runtime import graph_bytes
+from edge_agent.storage import replacing
+from edge_agent.updates.records import read_record, write_record
+from trainer.encoding.presets import DEFAULT_PRESET
+from trainer.feedback import Feedback
+from trainer.gallery.folder import OWN_FOLDER
+from trainer.progress import Progress
+from trainer.reports.contents import read_contents
+from trainer.reports.thumbnails import Thumbnails
+from trainer.studio.layout import Layout, map_of
+from trainer.studio.library import Library
+from trainer.training import Settings, train
+
+Slot = Literal["model", "previous"]
+
+
+class Choices(Struct, frozen=True):
+    """`preset` may also be `classic`."""
+
+    preset: str = DEFAULT_PRESET
+    false_match_rate: float = Settings.false_match_rate
+    closed_set: bool = False
+
+    def settings(self) -> Settings:
+        plain = self.preset == classic.NAME
+        return Settings(
+            preset=DEFAULT_PRESET if plain else self.preset,
+            encoders=[classic.NAME] if plain else [],
+            false_match_rate=self.false_match_rate,
+            closed_set=self.closed_set,
+        )
+
+
+class Run(Struct, frozen=True):
+    """How a model came about. `gallery` is the fingerprint of what it was trained on."""
+
+    time: str
+    choices: Choices
+    gallery: str
+
+
+class _Runs(Struct, frozen=True):
+    version: int = 1
+    by_model: dict[str, Run] = {}
+
+
+class Model:
+    """One state of a model file. What only some views need is loaded when they ask."""
+
+    def __init__(self, path: Path, gallery: Path) -> None:
+        self.path, self.contents, self._gallery = path, read_contents(path), gallery
+
+    def encoders(self) -> list[Encoder]:
+        with open_model(self.path) as file:
+            return [
+                Encoder(e.name, e.size, graph_bytes(file, e.part) if e.part else None) for e in file.manifest.encoders
+            ]
+
+    @cached_property
+    def feedback(self) -> Feedback:
+        return Feedback(self.path, self._gallery)
+
+    @cached_property
+    def thumbnails(self) -> Thumbnails:
+        return Thumbnails(self.path)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return map_of(self.path)
+
+
+class Models:
+    """The files are the truth here too: one that a command replaces or enrolls into is picked up."""
+
+    def __init__(self, library: Library) -> None:
+        self._library, self._folder = library, library.root / OWN_FOLDER
+        self._runs_path = self._folder / "runs.json"
+        self._lock = threading.Lock()
+        self._loaded: dict[Slot, tuple[object, Model]] = {}
+
+    def get(self, slot: Slot = "model") -> Model | None:
+        """None also for a damaged file, which the next training replaces."""
+        path = self._path(slot)
+        with self._lock, suppress(OSError, ModelError):
+            stat = path.stat()
+            mark = stat.st_ino, stat.st_size, stat.st_mtime_ns
+            if slot not in self._loaded or self._loaded[slot][0] != mark:
+                self._loaded[slot] = mark, Model(path, self._library.root)
+            return self._loaded[slot][1] if self._library.holds(path) else None
+        return None
+
+    def latest(self) -> Model:
+        if not (model := self.get()):
+            raise FalcnError("there is no model yet: train one first")
+        return model
+
+    def runs(self) -> dict[str, Run]:
+        try:
+            return read_record(self._runs_path, _Runs()).by_model
+        except FalcnError:  # they only decorate the report
+            return {}
+
+    def train(self, choices: Choices, progress: Progress) -> str:
+        """Returns the model's id. The two models stay as they are unless training succeeds and gives another."""
+        progress("Getting the network ready", 0, 0)
+        run = Run(timestamp(), choices, self._library.fingerprint(self._library.scan()))
+        self._library.own(self._folder).mkdir(exist_ok=True)
+        draft = self._library.own(self._folder / "next.falcn")
+        train(self._library.root, draft, choices.settings(), progress)
+        model_id, old = read_contents(draft).id, self.get()
+        if old and old.contents.id != model_id:
+            with replacing(self._library.own(self._path("previous"))) as copy:
+                shutil.copyfile(old.path, copy)
+        kept = {model.contents.id for model in (old, self.get("previous")) if model}
+        runs = {other: earlier for other, earlier in self.runs().items() if other in kept} | {model_id: run}
+        write_record(self._library.own(self._runs_path), _Runs(by_model=runs))
+        draft.replace(self._path("model"))
+        return model_id
+
+    def _path(self, slot: Slot) -> Path:
+        return self._folder / f"{slot}.falcn"

@@ -1,0 +1,35 @@
+"""All that one running studio works with."""
+
+from pathlib import Path
+
+from edge_agent.errors import FalcnError
+from edge_agent.mqtt.settings import BrokerSettings
+from trainer.studio.devices import Devices
+from trainer.studio.editing import Editor
+from trainer.studio.inbox import Inbox
+from trainer.studio.jobs import Lane
+from trainer.studio.library import Library
+from trainer.studio.models import Models
+from trainer.studio.searching import Searches
+
+
+class Workspace:
+    """A gallery that is not there yet is made. Jobs in different lanes run side by side."""
+
+    def __init__(self, gallery: Path, broker: BrokerSettings | None = None, key: Path | None = None) -> None:
+        if gallery.exists() and not gallery.is_dir():
+            raise FalcnError(f"{gallery}: not a folder")
+        self.devices = Devices(broker or BrokerSettings(), key)
+        gallery.mkdir(parents=True, exist_ok=True)
+        self.library = Library(gallery)
+        self.library.scan()
+        self.editor = Editor(self.library)
+        self.models = Models(self.library)
+        self.inbox = Inbox(self.library, self.models)
+        self.searches = Searches()
+        self.lanes = {"training": Lane(), "fleet": Lane(), "inbox": Lane()}
+
+    def close(self) -> None:
+        for lane in self.lanes.values():
+            lane.close()
+        self.devices.leave()
