@@ -102,10 +102,13 @@ def fit_model(material: Material, encoders: Sequence[Encoder], settings: Setting
 
 def _recipe(material: Material, encoders: Sequence[Encoder], settings: Settings, progress: Progress) -> Recipe:
     columns = Features(encoders).spans if settings.vote else [slice(None)]
-    examples = (material.gallery.seen_by(columns[0]), material.strangers.seen_by(columns[0]))
-    head = choose_head(*examples, settings.head, settings.kernel, settings.cuckoo, settings.seed, progress)
     # A preset's networks are chosen to go together as they are.
     scaling = fit_scaling(material.gallery.features, encoders) if settings.encoders else None
+    first = columns[0]
+    head = choose_head(
+        *(material.gallery.seen_by(first), material.strangers.seen_by(first)),
+        *(settings.head, settings.kernel, settings.cuckoo, settings.seed, progress, scaling and scaling[first]),
+    )
     return Recipe(head, columns, settings.seed, scaling)
 
 
