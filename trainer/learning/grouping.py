@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from trainer.learning.arrays import Array, chunks, nearest, unit
+from trainer.learning.arrays import Array, chunks, neighbors_among, unit
 from trainer.learning.falcn import FALCN
 
 STEPS = 200
@@ -33,12 +33,17 @@ class Groups(NamedTuple):
     memberships: Array
 
 
-def group(features: Array, anchor: Array | None = None, steps: int = STEPS, seed: int = 0) -> Groups:
-    """Group photos x features. `anchor` holds the mean features of pictures in general: a handful of photos, or a
-    folder of one thing, cannot tell by themselves whether they are alike."""
+def group(
+    features: Array, anchor: Array | None = None, faults: Array | None = None, steps: int = STEPS, seed: int = 0
+) -> Groups:
+    """Group photos x features.
+
+    `anchor` holds the mean features of pictures in general: a handful of photos, or a folder of one thing, cannot tell
+    by themselves whether they are alike. Each row of `faults` is how a camera's fault changed some photo's features.
+    """
     if not len(features):
         return Groups(np.empty(0, int), np.empty(0))
-    embeddings, photo_of = np.unique(condense(features, anchor, seed), axis=0, return_inverse=True)
+    embeddings, photo_of = np.unique(condense(features, anchor, faults, seed), axis=0, return_inverse=True)
     # Copies count once, or they would be all of each other's neighbours.
     labels, memberships = resonate(diffuse(link(whiten(embeddings)), steps, seed), seed)
     labels, memberships = labels[photo_of.ravel()], memberships[photo_of.ravel()]
@@ -46,15 +51,25 @@ def group(features: Array, anchor: Array | None = None, steps: int = STEPS, seed
     return Groups(np.lexsort((first, -sizes)).argsort()[labels], memberships)
 
 
-def condense(features: Array, anchor: Array | None = None, seed: int = 0) -> Array:
+def condense(features: Array, anchor: Array | None = None, faults: Array | None = None, seed: int = 0) -> Array:
     """The leading principal components, at length 1."""
     sample = features[np.random.default_rng(seed).permutation(len(features))[:_SAMPLE]].astype(np.float32)
     origin = sample.mean(axis=0)
     if anchor is not None:
         weight = _ANCHOR_SHARE * len(features) + _ANCHOR_PHOTOS
         origin += (anchor - origin) * weight / (weight + len(features))
-    axes = randomized_svd(sample - origin, _DIMENSIONS, n_iter=2, random_state=seed)[2]
+    components = randomized_svd(_discount(sample - origin, faults), _DIMENSIONS, n_iter=2, random_state=seed)[2]
+    axes = _discount(components, faults)  # the same as discounting every photo
     return np.concatenate([unit((features[part] - origin) @ axes.T) for part in chunks(*features.shape)], dtype="f4")
+
+
+def _discount(rows: Array, faults: Array | None) -> Array:
+    """Shrink the directions in which faults move a photo, or all the blurred ones would form a group."""
+    if faults is None or not faults.any():
+        return rows
+    _, lengths, directions = np.linalg.svd(faults, full_matrices=False)
+    kept = (1 + 2 * lengths**2 / np.mean(lengths**2)) ** -0.5
+    return np.asarray(rows - (rows @ directions.T * (1 - kept)) @ directions)
 
 
 def link(embeddings: Array, neighbors: int = 5, power: float = 10, one_sided: float = 0.2) -> sparse.csr_array:
@@ -63,7 +78,7 @@ def link(embeddings: Array, neighbors: int = 5, power: float = 10, one_sided: fl
     `one_sided` is what a link counts for when only one of its photos has the other among its nearest.
     """
     count = len(embeddings)
-    others = nearest(embeddings, embeddings, neighbors + 1)
+    others = neighbors_among(embeddings, neighbors + 1)
     cosines = np.array([(embeddings * embeddings[column]).sum(axis=1) for column in others.T]).T
     photos = np.broadcast_to(np.arange(count)[:, None], others.shape)
     weights = np.where(others == photos, 0, cosines.clip(0) ** power)
@@ -97,10 +112,13 @@ def diffuse(graph: sparse.csr_array, steps: int, seed: int = 0) -> Array:
     return unit(coordinates)
 
 
+def resonator(seed: int = 0) -> FALCN:
+    """FALCN for diffused coordinates. Every box commits, so a photo like no other is a group of its own."""
+    vigilance = 1 - _BOX_DIAGONAL / (2 * _COORDINATES**0.5)
+    return FALCN(vigilance=vigilance, min_support=1, n_leading=_COORDINATES, bounds=(-1, 1), random_state=seed)
+
+
 def resonate(coordinates: Array, seed: int = 0) -> Groups:
-    """FALCN's clusters of rows of length 1. Every box commits, so a photo like no other is a group of its own."""
-    width = coordinates.shape[1]
-    vigilance = 1 - _BOX_DIAGONAL / (2 * width**0.5)
-    falcn = FALCN(vigilance=vigilance, min_support=1, n_leading=width, bounds=(-1, 1), random_state=seed)
+    falcn = resonator(seed)
     labels = falcn.fit(coordinates).labels_
     return Groups(labels, np.exp(-falcn.gamma_ * ((coordinates - falcn.cluster_centers_[labels]) ** 2).sum(axis=1)))

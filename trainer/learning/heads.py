@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from edge_agent.errors import FalcnError
 from edge_agent.modelfile.tables import NO_LABEL
+from trainer.encoding.scaling import Scaling
 from trainer.learning.arrays import Array, members, renumber
 from trainer.learning.cuckoo import cuckoo_search
 from trainer.learning.naming import Examples, Namer
@@ -52,18 +53,17 @@ def choose_head(
     cuckoo: bool = False,
     seed: int = 0,
     progress: Callable[[str, int, int], None] = lambda step, done, total: None,
+    scaling: Scaling | None = None,
 ) -> RBFNetwork | FALCNClassifier:
     """An unfitted head. Only `cuckoo` looks at the photos."""
     check_head(head, kernel, cuckoo)
-    if head == "falcn":
-        return FALCNClassifier(
-            extent=1.0, n_links=16, random_state=seed
-        )  # in many dimensions, a few large boxes do best
+    if head == "falcn":  # in many dimensions, a few large boxes do best
+        return FALCNClassifier(extent=1.6, reach=0.45, n_links=16, random_state=seed)
     network = RBFNetwork(kernel=kernel, random_state=seed)
     if not cuckoo:
         return network
     progress("Tuning", 0, EVALUATIONS)
-    splits, done = two_folds(gallery, strangers, seed), iter(range(1, EVALUATIONS + 1))
+    splits, done = two_folds(gallery, strangers, seed, scaling), iter(range(1, EVALUATIONS + 1))
 
     def cost(point: Array) -> float:
         error = validation_error(network_at(network, point), splits)
@@ -96,7 +96,7 @@ def squared_error(head: RBFNetwork | FALCNClassifier, rows: Rows) -> float:
     return float(((head.evidence(rows.X) - (rows.labels[:, None] == head.classes_)) ** 2).sum(axis=1).mean())
 
 
-def two_folds(gallery: Examples, strangers: Examples, seed: int = 0) -> list[Split]:
+def two_folds(gallery: Examples, strangers: Examples, seed: int = 0, scaling: Scaling | None = None) -> list[Split]:
     """The earlier and the later half of each label's photos, so that a burst of shots mostly stays on one side.
 
     Each fold has its own projection: one that had seen the asked photos would make narrow units look good.
@@ -110,7 +110,7 @@ def two_folds(gallery: Examples, strangers: Examples, seed: int = 0) -> list[Spl
         (gallery[np.concatenate([pair[side] for pair in halves])], strangers[renumber(strangers.labels) % 2 == side])
         for side in (0, 1)
     ]
-    namers = [Namer(*side, RBFNetwork(), seed) for side in sides]
+    namers = [Namer(*side, RBFNetwork(), seed, scaling) for side in sides]
     return [Split(_rows(namers[side], *sides[side]), _rows(namers[side], *sides[1 - side])) for side in (0, 1)]
 
 

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from trainer.learning.arrays import Array, chunks, group_means, members, nearest, renumber
+from trainer.learning.arrays import Array, chunks, group_means, members, nearest
 from trainer.learning.genetic import evolve
 from trainer.learning.resonance import Resonance, complement_code, corners
 from trainer.learning.units import choose_links
@@ -19,7 +19,7 @@ UNLINKED, NO, YES = len(TERM_CENTERS), 0, len(TERM_CENTERS) - 1
 LEAST_MEMBERSHIP = 1e-3
 """So that one stray feature weakens a rule, and does not silence it."""
 _RESONANCE = Resonance(choice=0.01, learning_rate=0.3, min_support=3)
-_ROWS_PER_RULE = 24
+_ROWS_PER_RULE = 32
 _POPULATION = 16
 _GAUGES = 128
 """So many samples tell how far a box lies from the other labels."""
@@ -54,15 +54,13 @@ class FALCNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Array, y: Array, groups: Array | None = None, stranger: object = None) -> "FALCNClassifier":
-        """Rows of one group, such as a photo's copies, share a rule. The label `stranger` has rules but no output."""
+        """The label `stranger` has rules but no output. Boxes learn from every row, whatever its `groups`."""
         X, y = validate_data(self, X, y, dtype=[np.float32, np.float64])
         check_classification_targets(y)
         names, y = np.unique(y, return_inverse=True)
         named = np.array([name != stranger for name in names])
-        groups = np.arange(len(X)) if groups is None else renumber(groups)
         rng = np.random.default_rng(self.random_state)
-        points, labels = group_means(X, groups), y[np.unique(groups, return_index=True)[1]]
-        rule_of = self._grow_rules(points, labels, named, rng)[groups]
+        rule_of = self._grow_rules(X, y, named, rng)
         rows_of = [rng.permutation(rows)[:_ROWS_PER_RULE] for rows in members(rule_of)]
         label_of = y[[rows[0] for rows in rows_of]]
 

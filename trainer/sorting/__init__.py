@@ -3,8 +3,9 @@
 >>> placements = sort_photos(paths, load_encoders(ENCODERS))
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,10 +16,11 @@ from edge_agent.errors import PictureError
 from edge_agent.pictures import Image
 from edge_agent.pictures.cleaning import has_impulses, remove_impulses
 from edge_agent.pictures.files import read_picture
+from trainer.encoding.faults import FAULTS
 from trainer.encoding.photos import PhotoEncoder
 from trainer.encoding.scaling import fit_scaling
 from trainer.encoding.strangers import generic_strangers
-from trainer.encoding.views import WORKING_SIDE, fit_within
+from trainer.encoding.views import WORKING_SIDE, fit_within, spoiled
 from trainer.gallery.folder import Photo
 from trainer.learning.arrays import Array, chunks
 from trainer.learning.grouping import STEPS, group
@@ -28,6 +30,7 @@ from trainer.progress import Progress, silent, track
 ENCODERS = ("mobilenetv3-large@148", "dinov2-small@112")
 """The first tells like things apart, and the second knows one thing in another pose."""
 _ANCHOR_STRIDE = 8
+_SPOILED_PHOTOS, _FAULTS_EACH = 64, 4
 
 
 class Placement(NamedTuple):
@@ -39,10 +42,11 @@ class Placement(NamedTuple):
 
 
 class Described(NamedTuple):
-    """The readable photos' features, those of pictures in general, and each photo's thumbnail or error."""
+    """What `group` takes for the readable photos, and each photo's thumbnail or error."""
 
     features: Array
     anchor: Array
+    faults: Array
     outcomes: list[bytes | PictureError]
 
 
@@ -54,9 +58,9 @@ def sort_photos(
     seed: int = 0,
 ) -> list[Placement | PictureError]:
     """For each photo, in order, its place or the reason why it cannot be read."""
-    features, anchor, outcomes = describe_photos(photos, encoders, progress)
+    features, anchor, faults, outcomes = describe_photos(photos, encoders, progress)
     progress("Sorting", 0, 1)
-    places = zip(*(column.tolist() for column in group(features, anchor, steps, seed)), strict=True)
+    places = zip(*(column.tolist() for column in group(features, anchor, faults, steps, seed)), strict=True)
     progress("Sorting", 1, 1)
     return [item if isinstance(item, PictureError) else Placement._make((*next(places), item)) for item in outcomes]
 
@@ -66,8 +70,7 @@ def describe_photos(
 ) -> Described:
     """A photo is encoded as it is and mirrored, so that a thing facing left is near to itself facing right."""
     encoder = PhotoEncoder(encoders)
-    generic = (stranger.picture for stranger in islice(generic_strangers(), 0, None, _ANCHOR_STRIDE))
-    anchor = np.array([encoding.features[0] for encoding in encoder.pictures(generic, 1)], np.float32).mean(axis=0)
+    anchor = _features(encoder, _generic_pictures()).mean(axis=0)
     errors: dict[int, PictureError] = {}
 
     def both_ways() -> Iterator[Image]:
@@ -86,7 +89,29 @@ def describe_photos(
     scaling = fit_scaling(features if len(features) else anchor[None], encoders)
     for part in chunks(*features.shape):
         features[part] = scaling(features[part])
-    return Described(features, scaling(anchor), [errors.get(number) or next(read) for number in range(len(photos))])
+    copies = _features(encoder, _spoiled_sample(photos, progress)).reshape(-1, 1 + _FAULTS_EACH, len(anchor))
+    faults = (copies[:, 1:] - copies[:, :1]).reshape(-1, len(anchor)) * scaling.factor
+    outcomes = [errors.get(number) or next(read) for number in range(len(photos))]
+    return Described(features, scaling(anchor), faults, outcomes)
+
+
+def _features(encoder: PhotoEncoder, pictures: Iterable[Image]) -> Array:
+    return np.array([encoding.features[0] for encoding in encoder.pictures(pictures, 1)], np.float32)
+
+
+@cache
+def _generic_pictures() -> list[Image]:
+    return [stranger.picture for stranger in islice(generic_strangers(), 0, None, _ANCHOR_STRIDE)]
+
+
+def _spoiled_sample(photos: Sequence[Photo | Path], progress: Progress) -> Iterator[Image]:
+    """Some of the photos, each followed by its spoiled copies."""
+    rng, faults = np.random.default_rng(0), cycle(range(len(FAULTS)))
+    sample = [photos[number] for number in rng.permutation(len(photos))[:_SPOILED_PHOTOS]]
+    for picture in track(parallel_map(_read, sample), "Trying faults", len(sample), progress):
+        if not isinstance(picture, PictureError):
+            yield picture
+            yield from (spoiled(picture, fault, rng) for fault in islice(faults, _FAULTS_EACH))
 
 
 def _read(photo: Photo | Path) -> Image | PictureError:

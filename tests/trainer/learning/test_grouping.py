@@ -41,3 +41,12 @@ def test_a_handful_is_judged_against_pictures_in_general(sizes):
 @pytest.mark.parametrize("anchor", [None, np.ones(5), np.zeros(5)])
 def test_identical_photos_are_one_group(anchor):
     assert group(np.ones((4, 5)), anchor).labels.tolist() == [0] * 4
+
+
+def test_photos_with_one_fault_form_no_group_of_their_own():
+    features, truth = blobs([8] * 6)
+    blur = 4 * RNG.standard_normal(64)
+    features[::2] += blur
+    faults = np.vstack([RNG.random((8, 1)) * blur, 0.2 * RNG.standard_normal((56, 64))])
+    assert adjusted_rand_score(truth, group(features).labels) < 0.5
+    assert adjusted_rand_score(truth, group(features, faults=faults).labels) > 0.95
