@@ -17,14 +17,12 @@ from playwright.sync_api import sync_playwright
 from trainer.demo import samples
 from trainer.studio.layout import arrange
 
-PHOTOS_A_LABEL = 50
-SCROLL = """async () => {
-  const pane = document.querySelector("#gallery-view .scroll"), times = [];
-  while (times.length < 300) {
-    pane.scrollTop += 40;
-    times.push(await new Promise(requestAnimationFrame));
+PHOTOS_A_LABEL, FRAMES = 50, 300
+SCROLL = """async (frames) => {
+  while (frames--) {
+    document.querySelector("#gallery-view .scroll").scrollTop += 40;
+    await new Promise(requestAnimationFrame);
   }
-  return times;
 }"""
 
 
@@ -44,8 +42,13 @@ def measure_page(link: str) -> None:
         page.goto(link)
         page.locator(".thumb img").first.wait_for()
         print(f"| Opening the page | {time.monotonic() - started:.1f} s |")
-        median, slow = np.percentile(np.diff(page.evaluate(SCROLL)), [50, 95])
-        print(f"| A frame while scrolling, median and 95th percentile | {median:.0f} ms, {slow:.0f} ms |")
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable", {"timeDomain": "threadTicks"})
+        page.evaluate(SCROLL, FRAMES)
+        spent = {metric["name"]: metric["value"] for metric in session.send("Performance.getMetrics")["metrics"]}
+        print(
+            f"| The page's processor time for a frame of scrolling | {1000 * spent['TaskDuration'] / FRAMES:.1f} ms |"
+        )
 
 
 def measure_map(photos: int) -> None:

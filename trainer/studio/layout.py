@@ -41,11 +41,12 @@ def map_of(path: Path) -> Layout:
         labels = [label.name for label in model.manifest.labels]
     clusters, cluster_of = np.unique(np.frombuffer(index.cluster_of, "<u4"), return_inverse=True)
     places, centers, radii = arrange(index.embeddings(), cluster_of)
-    islands, spots = [], [(x, y) for x, y in places.round(2).tolist()]
+    across, down = places.round(2).T.tolist()
+    islands = []
     for number, photos in enumerate(members(cluster_of)):
         found, counts = np.unique(table.label_numbers()[photos], return_counts=True)
         commonest = [labels[label] for label in found[np.argsort(-counts, kind="stable")] if label != NO_LABEL]
-        placed = [(table.paths[photo].decode(), *spots[photo]) for photo in photos.tolist()]
+        placed = [(table.paths[photo].decode(), across[photo], down[photo]) for photo in photos.tolist()]
         x, y = centers[number].tolist()
         islands.append(Island(int(clusters[number]), x, y, float(radii[number]), commonest[:3], placed))
     return islands

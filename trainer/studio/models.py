@@ -16,6 +16,7 @@ from edge_agent.modelfile.archive import open_model
 from edge_agent.runtime import graph_bytes
 from edge_agent.storage import replacing
 from edge_agent.updates.records import read_record, write_record
+from trainer.encoding.cards import WeightsUnavailableError
 from trainer.encoding.presets import DEFAULT_PRESET
 from trainer.feedback import Feedback
 from trainer.gallery.folder import OWN_FOLDER
@@ -121,7 +122,10 @@ class Models:
         run = Run(timestamp(), choices, self._library.fingerprint(self._library.scan()))
         self._library.own(self._folder).mkdir(exist_ok=True)
         draft = self._library.own(self._folder / "next.falcn")
-        train(self._library.root, draft, choices.settings(), progress)
+        try:
+            train(self._library.root, draft, choices.settings(), progress)
+        except WeightsUnavailableError as error:
+            raise FalcnError("the preset's network cannot be downloaded: go online once, or choose Classic") from error
         model_id, old = read_contents(draft).id, self.get()
         if old and old.contents.id != model_id:
             with replacing(self._library.own(self._path("previous"))) as copy:

@@ -3,6 +3,7 @@
 import json
 import shutil
 import socket
+import subprocess
 import threading
 
 import pytest
@@ -11,8 +12,10 @@ from edge_agent.pictures.files import decode_picture, read_picture
 from edge_agent.recognizer import Recognizer
 from tests.support.cameras import jpeg
 from tests.support.fleet import device, model_id
-from tests.support.waiting import free_port
+from tests.support.servers import Mosquitto
+from tests.support.waiting import free_port, program
 from trainer.demo import samples
+from trainer.gallery.folder import list_photos
 from trainer.reports.findings import Report, Suspect
 from trainer.studio import models
 from trainer.studio.flags import Flag, flags_of
@@ -23,7 +26,7 @@ def test_every_route_but_the_pages_code_needs_the_token_the_host_and_the_origin(
     rules = [rule for rule in api.client.application.url_map.iter_rules() if rule.endpoint != "static"]
     assert len(rules) > 20
     for rule in rules:
-        path, [method] = rule.build({"step": 1, "lane": "fleet"})[1], rule.methods - {"HEAD", "OPTIONS"}
+        path, [method] = rule.build({"step": 1, "lane": "fleet", "cluster": 0})[1], rule.methods - {"HEAD", "OPTIONS"}
         for query, headers in (
             ("", {}),
             ("?token=é", {}),
@@ -113,6 +116,17 @@ def test_search_answers_as_the_device_would(api, trained, model):
     assert api.post("search", picture=picture, spoiling={"noise": 9}).status_code == 400
 
 
+def test_the_map_has_each_photo_once_and_a_sheet_of_each_islands_thumbnails(api, trained):
+    islands = api.get("map").json
+    assert sorted(name for island in islands for name, *_ in island["photos"]) == sorted(
+        photo.name for photo in list_photos(trained)
+    )
+    for island in islands:
+        corner = decode_picture(api.get(f"map/{island['cluster']}").data)[:64, :64]
+        photo = read_picture(trained / island["photos"][0][0])
+        assert corner.mean(axis=(0, 1)) == pytest.approx(photo.mean(axis=(0, 1)), abs=25)
+
+
 def test_the_inbox_is_grouped_and_a_group_becomes_one_stranger(api, trained):
     (inbox := trained / ".falcn/inbox").mkdir()
     for label in ("cat", "rocket"):
@@ -130,12 +144,19 @@ def test_the_inbox_is_grouped_and_a_group_becomes_one_stranger(api, trained):
     assert len(api.get("inbox").json["groups"]) == 2
 
 
-def test_the_broker_is_remembered_without_its_password_and_the_key_stays_out_of_the_gallery(api, folder, broker):
+def test_a_password_is_used_and_never_kept_or_shown(api, tmp_path):
+    subprocess.run([program("mosquitto_passwd"), "-c", "-b", tmp_path / "users", "me", "s3cret/@%"], check=True)
+    with Mosquitto(tmp_path, f"password_file {tmp_path / 'users'}", anonymous=False) as broker:
+        assert "refuses us" in api.post("broker", url=broker.url, username="me", password="wrong").json["error"]
+        assert api.post("broker", url=broker.url, username="me", password="s3cret/@%").status_code == 200
+        assert "s3cret" not in api.get("state").text + (tmp_path / "config/falcn/studio.json").read_text()
+
+
+def test_the_broker_and_the_key_are_remembered_outside_the_gallery(api, folder, broker):
     assert "nothing listens there" in api.post("broker", url=f"127.0.0.1:{free_port()}").json["error"]
-    assert api.post("broker", url=broker.url, username="me", password="s3cret/@").status_code == 200
+    assert api.post("broker", url=broker.url).status_code == 200
     state = api.get("state")
-    kept = [path.read_text() for path in (folder.parent / "config/falcn").iterdir()]
-    assert (len(kept), "s3cret" in "".join([state.text, *kept]), (folder / ".falcn").exists()) == (3, False, False)
+    assert not (folder / ".falcn").exists()
     later = Workspace(folder)
     later.devices.resume()
     assert (later.devices.state().joined, later.devices.state().key.public) == (

@@ -6,13 +6,21 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.cameras import jpeg
-from tests.support.waiting import wait_until
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
-def test_the_gallery_by_keyboard_mouse_and_webcam(open_studio, folder, sights):
-    page = open_studio(folder)
+def drop(page, target, *paths):
+    """As from a file manager."""
+    box, session = target.bounding_box(), page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": kind, "x": box["x"] + 5, "y": box["y"] + 5, "data": data})
+
+
+def test_the_gallery_by_keyboard_mouse_and_webcam(open_studio, tmp_path, sights):
+    page = open_studio(folder := tmp_path / "photos")
+    page.get_by_role("button", name="Try sample photos").click()
     page.get_by_role("button", name="astronaut/left.jpg").focus()
     for key in ("Space", "ArrowRight", "Space", "m"):
         page.keyboard.press(key)
@@ -20,17 +28,23 @@ def test_the_gallery_by_keyboard_mouse_and_webcam(open_studio, folder, sights):
     expect(page.get_by_role("heading", name="people")).to_be_attached()
     assert sorted(path.name for path in (folder / "people").iterdir()) == ["left.jpg", "near.jpg"]
     page.keyboard.press("Control+z")
-    wait_until(lambda: not (folder / "people").exists())
+    expect(page.get_by_role("button", name="astronaut/near.jpg")).to_be_visible()
+    assert not (folder / "people").exists()
 
     page.get_by_role("button", name="astronaut/near.jpg").drag_to(page.get_by_role("heading", name="cat"))
     expect(page.get_by_role("button", name="cat/near (2).jpg")).to_be_visible()
 
-    dropped = page.evaluate_handle(
-        "bytes => { const data = new DataTransfer(); data.items.add(new File([new Uint8Array(bytes)], 'new.jpg'));"
-        "data.items.add(new File(['text'], 'broken.jpg')); return data }",
-        list(jpeg(sights["cat"])),
-    )
-    page.get_by_role("heading", name="cat").dispatch_event("drop", {"dataTransfer": dropped})
+    for name, data in {
+        "new.jpg": jpeg(sights["cat"]),
+        "broken.jpg": b"text",
+        "all/mug/a.jpg": jpeg(sights["coffee"]),
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+    drop(page, page.get_by_role("heading", name="Gallery"), tmp_path / "all")
+    expect(page.get_by_text("21 photos of 6 things")).to_be_visible()
+    assert (folder / "mug/a.jpg").is_file()
+    drop(page, page.get_by_role("heading", name="cat"), tmp_path / "broken.jpg", tmp_path / "new.jpg")
     expect(page.get_by_text("Not added: broken.jpg")).to_be_visible()
     assert (folder / "cat/new.jpg").read_bytes() == jpeg(sights["cat"])
 

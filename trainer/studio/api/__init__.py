@@ -21,3 +21,9 @@ def body(kind: type[T]) -> T:
 
 def answer(value: object = None) -> Response:
     return Response(msgspec.json.encode(value), mimetype="application/json")
+
+
+def jpeg_answer(data: bytes) -> Response:
+    """The browser keeps it if its URL names a version."""
+    keep = "private, max-age=86400, immutable" if "version" in request.args else "no-store"
+    return Response(data, mimetype="image/jpeg", headers={"Cache-Control": keep})

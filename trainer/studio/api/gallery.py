@@ -15,7 +15,7 @@ from trainer.demo import samples
 from trainer.gallery import videos
 from trainer.gallery.folder import as_text, list_photos
 from trainer.studio import previews
-from trainer.studio.api import answer, body, workspace
+from trainer.studio.api import answer, body, jpeg_answer, workspace
 from trainer.studio.editing import Step
 from trainer.studio.flags import flags_of
 from trainer.studio.library import GoneError
@@ -62,16 +62,15 @@ def listing() -> Response:
 
 @routes.get("/picture")
 def picture() -> Response:
-    """A photo that has moved since training is still shown, by the model's thumbnail, which `small` also asks for."""
+    """A photo that has moved since training is still shown, by the model's thumbnail."""
     name, library = request.args.get("name", ""), workspace().library
-    if "small" in request.args or not (item := library.find(name)):
+    if not (item := library.find(name)):
         data = _from_model(name)
     elif "large" in request.args:
         data = previews.large(library.shown(item))
     else:
         data = previews.tile(library.shown(item), item.version)
-    keep = "private, max-age=86400, immutable" if "version" in request.args else "no-store"
-    return Response(data, mimetype="image/jpeg", headers={"Cache-Control": keep})
+    return jpeg_answer(data)
 
 
 def _from_model(name: str) -> bytes:

@@ -6,7 +6,8 @@ from edge_agent.encoders import classic
 from edge_agent.errors import FalcnError
 from trainer.encoding.presets import PRESETS
 from trainer.reports.summary import MEANINGS
-from trainer.studio.api import answer, body, workspace
+from trainer.studio import previews
+from trainer.studio.api import answer, body, jpeg_answer, workspace
 from trainer.studio.library import GoneError
 from trainer.studio.models import Choices, Model
 
@@ -63,3 +64,11 @@ def download() -> Response:
 @routes.get("/map")
 def layout() -> Response:
     return answer(workspace().models.latest().layout)
+
+
+@routes.get("/map/<int:cluster>")
+def island_sheet(cluster: int) -> Response:
+    model = workspace().models.latest()
+    if not (island := next((island for island in model.layout if island.cluster == cluster), None)):
+        raise GoneError(f"the model has no cluster {cluster}")
+    return jpeg_answer(previews.sheet([model.thumbnails[name] for name, *_ in island.photos]))

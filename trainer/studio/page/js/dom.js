@@ -1,6 +1,7 @@
 // Building elements. A string always becomes text, never markup.
 
-const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+const present = (children) =>
+  children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
 
 /** h("a.button.quiet", { href, onclick }, "text", ...). The attributes may be left out. */
 export function h(selector, ...children) {
@@ -11,7 +12,8 @@ export function h(selector, ...children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element[name] = value;
     else if (name === "style") Object.assign(element.style, value);
-    else if (name.startsWith("aria-") ? value != null : value != null && value !== false) element.setAttribute(name, value);
+    else if (name.startsWith("aria-") ? value != null : value != null && value !== false)
+      element.setAttribute(name, value);
   }
   element.append(...present(children));
   return element;

@@ -15,6 +15,10 @@ export function moment(time, timeStyle = "short") {
 }
 
 export function duration(seconds) {
-  const [size, unit] = [[86400, "day"], [3600, "hour"], [60, "minute"]].find(([size]) => seconds >= size) ?? [1, "second"];
+  const [size, unit] = [
+    [86400, "day"],
+    [3600, "hour"],
+    [60, "minute"],
+  ].find(([size]) => seconds >= size) ?? [1, "second"];
   return count(Math.floor(seconds / size), unit);
 }

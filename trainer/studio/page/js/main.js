@@ -20,7 +20,12 @@ const VIEWS = [
   { id: "train", title: "Train", build: trainView, note: () => working("training") },
   { id: "search", title: "Search", build: searchView, note: () => 0 },
   { id: "map", title: "Map", build: mapView, note: () => 0 },
-  { id: "devices", title: "Devices", build: devicesView, note: () => working("fleet") || store.state.fleet.devices.length },
+  {
+    id: "devices",
+    title: "Devices",
+    build: devicesView,
+    note: () => working("fleet") || store.state.fleet.devices.length,
+  },
   { id: "inbox", title: "Inbox", build: inboxView, note: () => shelf("inbox").length },
 ];
 
@@ -54,12 +59,16 @@ function switchTheme() {
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 VIEWS.forEach(addView);
 showGuide(document.getElementById("guide"));
-watch(({ gallery }) => gallery.folder, (folder) => fill(
-  document.getElementById("foot"),
-  icon("folder"),
-  h("span.grow.clip.small", { title: folder }, folder.split(/[\\/]/).at(-1)),
-  iconButton("theme", "Switch between dark and light", switchTheme),
-));
+watch(
+  ({ gallery }) => gallery.folder,
+  (folder) =>
+    fill(
+      document.getElementById("foot"),
+      icon("folder"),
+      h("span.grow.clip.small", { title: folder }, folder.split(/[\\/]/).at(-1)),
+      iconButton("theme", "Switch between dark and light", switchTheme),
+    ),
+);
 
 addEventListener("hashchange", route);
 addEventListener("keydown", (event) => {

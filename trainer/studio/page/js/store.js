@@ -2,10 +2,13 @@
 
 import { get, request, url } from "./api.js";
 
-const STATE_MS = 1000, BUSY_MS = 300, GALLERY_MS = 4000;
+const STATE_MS = 1000,
+  BUSY_MS = 300,
+  GALLERY_MS = 4000;
 
-export const store = { state: null, gallery: null, trouble: null };
-const watchers = [];
+export const store = { state: null, gallery: null, view: null };
+const watchers = [],
+  troubles = new Map();
 
 /** Call `render` whenever what `select` picks from the store has changed. */
 export function watch(select, render) {
@@ -15,7 +18,8 @@ export function watch(select, render) {
 export function notify() {
   if (!store.state || !store.gallery) return;
   for (const watcher of watchers) {
-    const picked = watcher.select(store), text = JSON.stringify(picked);
+    const picked = watcher.select(store),
+      text = JSON.stringify(picked);
     if (text !== watcher.seen) {
       watcher.seen = text;
       watcher.render(picked);
@@ -25,16 +29,22 @@ export function notify() {
 
 export const isBusy = (job) => job?.state === "running" || job?.state === "cancelling";
 export const shelf = (name) => store.gallery.shelves[name] ?? [];
-export const isStale = () => Boolean(store.state.model?.run) && store.state.model.run.gallery !== store.gallery.fingerprint;
+export const isStale = () =>
+  Boolean(store.state.model?.run) && store.state.model.run.gallery !== store.gallery.fingerprint;
 
 /** Runs one call at a time, so that an old answer never replaces a newer one. */
 function inTurn(load) {
   let latest = Promise.resolve();
-  return () => (latest = latest.then(load).then(() => null, (error) => error.message).then((trouble) => {
-    store.trouble = trouble;
-    document.getElementById("trouble").textContent = trouble;
+  async function attempt() {
+    const trouble = await load().then(
+      () => null,
+      (error) => error.message,
+    );
+    troubles.set(load, trouble);
+    document.getElementById("trouble").textContent = [...troubles.values()].find(Boolean) ?? "";
     notify();
-  }).catch(reportError));
+  }
+  return () => (latest = latest.then(attempt).catch(reportError));
 }
 
 export const refreshState = inTurn(async () => (store.state = await get("state")));
@@ -44,10 +54,17 @@ export const refreshGallery = inTurn(async () => {
   if (response.status === 304) return;
   const listing = await response.json();
   const photos = listing.photos.map(([name, shelf, label, version, video]) => ({
-    name, shelf, label: label ?? "", version, video, flag: Object.hasOwn(listing.flags, name) ? listing.flags[name] : null,
+    name,
+    shelf,
+    label: label ?? "",
+    version,
+    video,
+    flag: Object.hasOwn(listing.flags, name) ? listing.flags[name] : null,
   }));
   const shelves = Object.groupBy(photos, (photo) => photo.shelf);
-  const labels = [...new Set([...(shelves.gallery ?? []).map((photo) => photo.label), ...listing.empty])].filter(Boolean);
+  const labels = [...new Set([...(shelves.gallery ?? []).map((photo) => photo.label), ...listing.empty])].filter(
+    Boolean,
+  );
   labels.sort(new Intl.Collator(undefined, { numeric: true }).compare);
   const byName = new Map(photos.map((photo) => [photo.name, photo]));
   store.gallery = { ...listing, tag: response.headers.get("ETag"), shelves, labels, byName };

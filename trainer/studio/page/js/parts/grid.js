@@ -2,7 +2,9 @@
 
 import { h } from "../dom.js";
 
-const HEADING = 56, GAP = 8, MARGIN = 400;
+const HEADING = 56,
+  GAP = 8,
+  MARGIN = 400;
 
 export class Grid {
   #sections = [];
@@ -30,7 +32,8 @@ export class Grid {
   focus(key) {
     const row = this.#rows.find(({ cells }) => cells.some((cell) => cell.key === key));
     if (!row) return;
-    const { scrollTop, clientHeight } = this.pane, top = row.top + this.element.offsetTop - this.pane.offsetTop;
+    const { scrollTop, clientHeight } = this.pane,
+      top = row.top + this.element.offsetTop - this.pane.offsetTop;
     this.pane.scrollTop = Math.min(Math.max(scrollTop, top + row.height + 80 - clientHeight), top - HEADING);
     this.#draw();
     this.#drawn.get(key)?.element.focus({ preventScroll: true });
@@ -39,7 +42,8 @@ export class Grid {
   #arrange() {
     const width = this.element.clientWidth;
     if (!width) return;
-    const columns = Math.max(3, Math.floor((width + GAP) / (126 + GAP))), side = (width + GAP) / columns - GAP;
+    const columns = Math.max(3, Math.floor((width + GAP) / (126 + GAP))),
+      side = (width + GAP) / columns - GAP;
     let top = 0;
     this.#rows = [];
     for (const { heading, cells, filler } of this.#sections) {
@@ -55,12 +59,21 @@ export class Grid {
   }
 
   #draw() {
-    const { scrollTop, clientHeight } = this.pane, drawn = new Map();
-    const near = this.#rows.filter(({ top, height }) => top + height > scrollTop - MARGIN && top < scrollTop + clientHeight + MARGIN);
+    const { scrollTop, clientHeight } = this.pane,
+      drawn = new Map();
+    const near = this.#rows.filter(
+      ({ top, height }) => top + height > scrollTop - MARGIN && top < scrollTop + clientHeight + MARGIN,
+    );
     for (const { top, width, height, cells } of near) {
       for (const [column, cell] of cells.entries()) {
-        const old = this.#drawn.get(cell.key), element = old && old.cell.look === cell.look ? old.element : this.build(cell);
-        Object.assign(element.style, { top: `${top}px`, left: `${column * (width + GAP)}px`, width: `${width}px`, height: `${height}px` });
+        const old = this.#drawn.get(cell.key),
+          element = old && old.cell.look === cell.look ? old.element : this.build(cell);
+        Object.assign(element.style, {
+          top: `${top}px`,
+          left: `${column * (width + GAP)}px`,
+          width: `${width}px`,
+          height: `${height}px`,
+        });
         drawn.set(cell.key, { element, cell });
       }
     }
@@ -79,7 +92,8 @@ export class Grid {
     const rows = this.#rows.filter((row) => !row.isHeading).map(({ cells }) => cells.map((cell) => cell.key));
     const row = rows.findIndex((keys) => keys.includes(key));
     if (row < 0) return;
-    const column = rows[row].indexOf(key), below = (keys) => keys?.[column] ?? keys?.at(-1);
+    const column = rows[row].indexOf(key),
+      below = (keys) => keys?.[column] ?? keys?.at(-1);
     const wanted = {
       ArrowLeft: rows[row][column - 1] ?? rows[row - 1]?.at(-1),
       ArrowRight: rows[row][column + 1] ?? rows[row + 1]?.[0],

@@ -8,7 +8,8 @@ const PATHS = {
   train: "M13 3 5 14h6l-1 7 9-11h-7z",
   search: `${circle(10.5, 10.5, 6.5)}M15.5 15.5 20 20`,
   map: circle(8, 8, 4) + circle(17.5, 10, 2.5) + circle(13, 18, 3),
-  devices: "M8 6h8a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2H8a2 2 0 0 1-2-2V8a2 2 0 0 1 2-2zM10 3v3m4-3v3m-4 12v3m4-3v3M3 10h3m-3 4h3m12-4h3m-3 4h3",
+  devices:
+    "M8 6h8a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2H8a2 2 0 0 1-2-2V8a2 2 0 0 1 2-2zM10 3v3m4-3v3m-4 12v3m4-3v3M3 10h3m-3 4h3m12-4h3m-3 4h3",
   inbox: `${FRAME}M4 13h4.5l1.5 3h4l1.5-3H20`,
   folder: "M3 7a2 2 0 0 1 2-2h4l2 3h8a2 2 0 0 1 2 2v7a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2z",
   theme: `${circle(12, 12, 8)}M12 4v16M12 9l4-4M12 14l7-6M12 19l8-7`,

@@ -5,7 +5,8 @@ import { h } from "../dom.js";
 import { store } from "../store.js";
 import { icon } from "./icons.js";
 
-export const pictureUrl = (name, more) => url("picture", { name, version: store.gallery.byName.get(name)?.version, ...more });
+export const pictureUrl = (name, more) =>
+  url("picture", { name, version: store.gallery.byName.get(name)?.version, ...more });
 
 /** It is a button if it has an `onclick`. */
 export function thumb(name, attributes = {}, ...overlays) {

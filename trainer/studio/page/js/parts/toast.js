@@ -4,11 +4,13 @@ import { h } from "../dom.js";
 import { capital } from "../format.js";
 import { icon } from "./icons.js";
 
-const SHOWN_MS = 7000, MOST = 3;
+const SHOWN_MS = 7000,
+  MOST = 3;
 
 /** `action` is a button's text and what it does. A failure stays until it is closed, and so does `tone: "busy"`. */
 export function toast(text, { tone = "good", action } = {}) {
-  const corner = document.getElementById("toasts"), close = () => element.remove();
+  const corner = document.getElementById("toasts"),
+    close = () => element.remove();
   const element = h(
     `div.toast.${tone}`,
     tone === "busy" ? h("span.spinner") : icon(tone === "good" ? "check" : "alert"),

@@ -14,7 +14,8 @@ export function checkSize(file) {
 /** Each of `uploads` is a file and its label, which is null for a stranger. One bad file does not stop the others. */
 export async function upload(uploads) {
   if (!uploads.length) return;
-  const progress = toast("", { tone: "busy" }), failures = [];
+  const progress = toast("", { tone: "busy" }),
+    failures = [];
   let told = { moves: 0 };
   for (const [number, { file, label }] of uploads.entries()) {
     progress.querySelector("p").textContent = `Adding ${number + 1} of ${uploads.length}…`;

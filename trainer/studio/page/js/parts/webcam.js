@@ -17,10 +17,18 @@ export async function openWebcam(title, keep, { single = false } = {}) {
     throw new Error(CAUSES[error.name] ?? `The camera does not start (${error.message}).`);
   });
   const video = Object.assign(h("video.stage"), { srcObject: stream, autoplay: true, muted: true, playsInline: true });
-  const hint = h("p.grow.soft", { role: "status" }, single ? "" : "Turn it a little between photos, and let it fill the picture.");
+  const hint = h(
+    "p.grow.soft",
+    { role: "status" },
+    single ? "" : "Turn it a little between photos, and let it fill the picture.",
+  );
   const shutter = button("Take a photo", shoot, { symbol: "camera", kind: "primary", disabled: true });
   const done = button(single ? "Cancel" : "Done", () => dialog.close());
-  const dialog = openDialog(title, h("div.stack", h("h2.clip", title), video, h("div.row.wrap", hint, done, shutter)), "wide");
+  const dialog = openDialog(
+    title,
+    h("div.stack", h("h2.clip", title), video, h("div.row.wrap", hint, done, shutter)),
+    "wide",
+  );
   dialog.addEventListener("close", () => stream.getTracks().forEach((track) => track.stop()));
   video.onplaying = () => ((shutter.disabled = false), shutter.focus());
   let taken = 0;

@@ -10,7 +10,8 @@ import { flagWords, thumb } from "../parts/thumb.js";
 import { upload } from "../parts/upload.js";
 import { openWebcam } from "../parts/webcam.js";
 
-const DRAGGED = "application/x-falcn-photos", FEW_PHOTOS = 3;
+const DRAGGED = "application/x-falcn-photos",
+  FEW_PHOTOS = 3;
 const labelOf = new WeakMap();
 
 /** The label that a drop on this element means: null for the strangers, and undefined for none in particular. */
@@ -18,7 +19,13 @@ export const labelAt = (target) => labelOf.get(target.closest(".grid > *"));
 
 /** An `open` section takes new photos. */
 export function sectionOf(label, photos, { open }) {
-  const cells = photos.map((photo) => ({ key: `photo:${photo.name}`, look: JSON.stringify([photo.version, photo.flag, open]), photo, label, open }));
+  const cells = photos.map((photo) => ({
+    key: `photo:${photo.name}`,
+    look: JSON.stringify([photo.version, photo.flag, open]),
+    photo,
+    label,
+    open,
+  }));
   const few = open && Boolean(label) && photos.length < FEW_PHOTOS && !photos.some((photo) => photo.video);
   const heading = { key: `heading:${label}`, look: `${photos.length} ${open}`, label, open, few, size: photos.length };
   return { heading, cells, filler: open && { key: `add:${label}`, look: label, label, open, adds: true } };
@@ -43,7 +50,8 @@ function photoTile({ name, flag, video }, selection) {
       onkeydown: (event) => {
         if (event.key === "Enter") (event.preventDefault(), selection.view(name));
       },
-      ondragstart: (event) => event.dataTransfer.setData(DRAGGED, JSON.stringify(selection.has(name) ? selection.names : [name])),
+      ondragstart: (event) =>
+        event.dataTransfer.setData(DRAGGED, JSON.stringify(selection.has(name) ? selection.names : [name])),
     },
     icon("check", "tick"),
     badge,
@@ -54,13 +62,21 @@ const titleOf = (label) => (label === null ? "Things that must stay unknown" : l
 const addChosen = async (label) => upload((await chooseFiles({ multiple: true })).map((file) => ({ file, label })));
 
 const addTile = (label) =>
-  h("button.thumb.add", { "aria-label": `Add photos: ${titleOf(label)}`, onclick: () => addChosen(label) }, icon("plus"), "Add photos");
+  h(
+    "button.thumb.add",
+    { "aria-label": `Add photos: ${titleOf(label)}`, onclick: () => addChosen(label) },
+    icon("plus"),
+    "Add photos",
+  );
 
 function headingRow({ label, open, few, size }) {
   const title = titleOf(label);
   const shoot = () => openWebcam(title, (file) => upload([{ file, label }]));
   async function rename() {
-    const to = await askLabel(`Rename ${label}`, "Rename", { value: label, about: "With the name of another label, the two are merged." });
+    const to = await askLabel(`Rename ${label}`, "Rename", {
+      value: label,
+      about: "With the name of another label, the two are merged.",
+    });
     if (to && to !== label) await edit("labels/rename", { label, to });
   }
   return h(
@@ -79,7 +95,8 @@ function headingRow({ label, open, few, size }) {
 function acceptDrops(element, label) {
   labelOf.set(element, label);
   const aim = (on) => {
-    for (const other of element.parentElement?.children ?? []) other.classList.toggle("aimed", on && labelOf.get(other) === label);
+    for (const other of element.parentElement?.children ?? [])
+      other.classList.toggle("aimed", on && labelOf.get(other) === label);
   };
   element.ondragover = () => aim(true);
   element.ondragleave = () => aim(false);

@@ -47,7 +47,10 @@ export class Selection {
   }
 
   async #move() {
-    const { names } = this, label = await askLabel(`Move ${count(names.length, "photo")}`, "Move", { about: "To a label that exists, or a new one." });
+    const { names } = this,
+      label = await askLabel(`Move ${count(names.length, "photo")}`, "Move", {
+        about: "To a label that exists, or a new one.",
+      });
     if (label) await movePhotos(names, label);
   }
 
@@ -56,14 +59,19 @@ export class Selection {
     this.grid.forEachDrawn((element, { photo }) => photo && (element.ariaPressed = this.has(photo.name)));
     const action = (text, symbol, act) => button(text, act, { symbol, kind: "quiet.shrinks", title: text });
     const trashed = this.#tab === "trash";
-    fill(this.bar, names.length > 0 && [
-      h("strong", `${this.#chosen.size.toLocaleString("en")} selected`),
-      action("View", "expand", () => openViewer(this.names)),
-      action("Move to…", "folder", () => this.#move()),
-      !trashed && this.#tab !== "strangers" && action("Stranger", "stranger", () => movePhotos(this.names, null)),
-      trashed ? action("Restore", "undo", () => edit("photos/restore", { names: this.names })) : action("Remove", "trash", () => removePhotos(this.names)),
-      iconButton("close", "Select none", () => this.#set([])),
-    ]);
+    fill(
+      this.bar,
+      names.length > 0 && [
+        h("strong", `${this.#chosen.size.toLocaleString("en")} selected`),
+        action("View", "expand", () => openViewer(this.names)),
+        action("Move to…", "folder", () => this.#move()),
+        !trashed && this.#tab !== "strangers" && action("Stranger", "stranger", () => movePhotos(this.names, null)),
+        trashed
+          ? action("Restore", "undo", () => edit("photos/restore", { names: this.names }))
+          : action("Remove", "trash", () => removePhotos(this.names)),
+        iconButton("close", "Select none", () => this.#set([])),
+      ],
+    );
   }
 
   #onKey(event) {
@@ -72,7 +80,8 @@ export class Selection {
     else if (command || !this.#chosen.size) return;
     else if (event.key === "Escape") this.#set([]);
     else if (event.key === "m") this.#move();
-    else if (["Delete", "Backspace"].includes(event.key) && this.#tab !== "trash" && !event.repeat) removePhotos(this.names);
+    else if (["Delete", "Backspace"].includes(event.key) && this.#tab !== "trash" && !event.repeat)
+      removePhotos(this.names);
     else return;
     event.preventDefault();
   }

@@ -1,6 +1,9 @@
 // Which part of the map is in view, moved by mouse, fingers and keys.
 
-const LARGEST = 260, LARGEST_AT_FIRST = 96, STEP = 80, SLIP = 5;
+const LARGEST = 260,
+  LARGEST_AT_FIRST = 96,
+  STEP = 80,
+  SLIP = 5;
 
 export class Camera {
   x = 0;
@@ -23,7 +26,9 @@ export class Camera {
     canvas.onclick = (event) => this.#travelled < SLIP && onPick(this.pointAt(event));
     canvas.onwheel = (event) => (event.preventDefault(), this.zoom(Math.exp(-event.deltaY / 400), this.pointAt(event)));
     canvas.onkeydown = (event) => {
-      const pan = { ArrowLeft: [STEP, 0], ArrowRight: [-STEP, 0], ArrowUp: [0, STEP], ArrowDown: [0, -STEP] }[event.key];
+      const pan = { ArrowLeft: [STEP, 0], ArrowRight: [-STEP, 0], ArrowUp: [0, STEP], ArrowDown: [0, -STEP] }[
+        event.key
+      ];
       const zoom = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 }[event.key];
       if (pan) this.#pan(...pan);
       else if (zoom) this.zoom(zoom);
@@ -33,7 +38,10 @@ export class Camera {
 
   pointAt({ clientX, clientY }) {
     const { left, top, width, height } = this.canvas.getBoundingClientRect();
-    return { x: this.x + (clientX - left - width / 2) / this.scale, y: this.y + (clientY - top - height / 2) / this.scale };
+    return {
+      x: this.x + (clientX - left - width / 2) / this.scale,
+      y: this.y + (clientY - top - height / 2) / this.scale,
+    };
   }
 
   fit(islands) {
@@ -49,7 +57,8 @@ export class Camera {
 
   /** The point `about` stays where it is on the screen. */
   zoom(factor, about = this) {
-    const scale = Math.min(Math.max(this.scale * factor, this.#smallest), LARGEST), kept = this.scale / scale;
+    const scale = Math.min(Math.max(this.scale * factor, this.#smallest), LARGEST),
+      kept = this.scale / scale;
     [this.x, this.y, this.scale] = [about.x + (this.x - about.x) * kept, about.y + (this.y - about.y) * kept, scale];
     this.onMove();
   }
@@ -61,7 +70,8 @@ export class Camera {
   }
 
   #drag(event) {
-    const before = this.#fingers.get(event.pointerId), other = [...this.#fingers.values()].find((finger) => finger !== before);
+    const before = this.#fingers.get(event.pointerId),
+      other = [...this.#fingers.values()].find((finger) => finger !== before);
     const apart = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
     this.#fingers.set(event.pointerId, event);
     this.#travelled += apart(event, before);

@@ -3,7 +3,10 @@
 import { url } from "../api.js";
 import { pictureUrl } from "../parts/thumb.js";
 
-const ALL_PHOTOS_FROM = 14, SHARP_FROM = 72, LOADING_AT_ONCE = 4, KEPT_IMAGES = 5000;
+const ALL_PHOTOS_FROM = 14,
+  SHARP_FROM = 60,
+  LOADING_AT_ONCE = 4,
+  KEPT_IMAGES = 2000;
 
 export class Painter {
   #islands = [];
@@ -30,26 +33,43 @@ export class Painter {
   }
 
   #paint() {
-    const { canvas, context, camera: { x, y, scale } } = this, { clientWidth: width, clientHeight: height } = canvas;
+    const {
+        canvas,
+        context,
+        camera: { x, y, scale },
+      } = this,
+      { clientWidth: width, clientHeight: height } = canvas;
     this.#requested = false;
     if (!width) return;
     [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
     context.scale(devicePixelRatio, devicePixelRatio);
     const place = (across, down) => [(across - x) * scale + width / 2, (down - y) * scale + height / 2];
-    const inView = ([left, top], reach) => left > -reach && left < width + reach && top > -reach && top < height + reach;
+    const inView = ([left, top], reach) =>
+      left > -reach && left < width + reach && top > -reach && top < height + reach;
     const visible = this.#islands
       .map((island) => ({ island, middle: place(island.x, island.y), radius: island.radius * scale }))
       .filter(({ middle, radius }) => inView(middle, radius + 30));
     for (const { island, middle, radius } of visible) {
       this.#shore(island, middle, radius);
-      if (scale < ALL_PHOTOS_FROM) this.#photo(island.photos[0][0], middle, 1.3 * radius);
-      else for (const [name, ...spot] of island.photos) if (inView(place(...spot), scale)) this.#photo(name, place(...spot), 0.92 * scale);
+      if (scale < ALL_PHOTOS_FROM) {
+        this.#square(this.#middleOf(island.photos[0][0]), middle, 1.3 * radius);
+        continue;
+      }
+      const sheet = this.#image(url(`map/${island.cluster}`, { version: this.model }));
+      const columns = Math.ceil(Math.sqrt(island.photos.length)),
+        cell = sheet?.width / columns;
+      for (const [number, [name, ...spot]] of island.photos.entries()) {
+        if (!inView(place(...spot), scale)) continue;
+        const small = sheet && [sheet, (number % columns) * cell, Math.floor(number / columns) * cell, cell, cell];
+        this.#square((sheet && scale >= SHARP_FROM && this.#middleOf(name)) || small, place(...spot), 0.92 * scale);
+      }
     }
     for (const { island, middle, radius } of visible) if (radius > 26) this.#caption(island, middle, radius);
   }
 
   #shore({ cluster }, middle, radius) {
-    const { context } = this, hue = (cluster * 137.5 + 270) % 360; // the golden angle keeps any number of hues apart
+    const { context } = this,
+      hue = (cluster * 137.5 + 270) % 360; // the golden angle keeps any number of hues apart
     context.beginPath();
     context.arc(...middle, radius, 0, 2 * Math.PI);
     [context.fillStyle, context.strokeStyle] = [`oklch(0.7 0.13 ${hue} / 0.15)`, `oklch(0.7 0.13 ${hue} / 0.55)`];
@@ -57,20 +77,32 @@ export class Painter {
     context.stroke();
   }
 
-  #photo(name, [x, y], side) {
-    const { context } = this, small = this.#image(url("picture", { name, small: 1, version: this.model }));
-    const image = (small && side >= SHARP_FROM && this.#image(pictureUrl(name))) || small, square = [x - side / 2, y - side / 2, side, side];
-    context.fillStyle = "#8884";
-    if (!image) return context.fillRect(...square);
-    const cut = Math.min(image.width, image.height);
-    context.drawImage(image, (image.width - cut) / 2, (image.height - cut) / 2, cut, cut, ...square);
+  /** `source` is an image and the square to take from it, or null while it loads. */
+  #square(source, [x, y], side) {
+    const target = [x - side / 2, y - side / 2, side, side];
+    this.context.fillStyle = "#8884";
+    if (source) this.context.drawImage(...source, ...target);
+    else this.context.fillRect(...target);
+  }
+
+  #middleOf(name) {
+    const image = this.#image(pictureUrl(name)),
+      cut = Math.min(image?.width, image?.height);
+    return image && [image, (image.width - cut) / 2, (image.height - cut) / 2, cut, cut];
   }
 
   #caption({ labels, cluster }, [x, y], radius) {
-    const { context } = this, { color, backgroundColor, fontFamily } = getComputedStyle(this.canvas.parentElement);
-    const whole = labels.map((label) => label.split("/").at(-1)).join(", ") || `Cluster ${cluster}`, letters = Math.floor(radius / 3.2);
+    const { context } = this,
+      { color, backgroundColor, fontFamily } = getComputedStyle(this.canvas.parentElement);
+    const whole = labels.map((label) => label.split("/").at(-1)).join(", ") || `Cluster ${cluster}`,
+      letters = Math.floor(radius / 4.2);
     const text = whole.length > letters ? `${whole.slice(0, letters - 1)}…` : whole;
-    Object.assign(context, { font: `550 12px ${fontFamily}`, textAlign: "center", textBaseline: "middle", fillStyle: backgroundColor });
+    Object.assign(context, {
+      font: `550 12px ${fontFamily}`,
+      textAlign: "center",
+      textBaseline: "middle",
+      fillStyle: backgroundColor,
+    });
     const width = context.measureText(text).width + 14;
     context.beginPath();
     context.roundRect(x - width / 2, y + radius - 12, width, 20, 10);

@@ -9,50 +9,85 @@ import { store, watch } from "../store.js";
 import { Camera } from "./map-camera.js";
 import { Painter } from "./map-painter.js";
 
-const upended = (island) => ({ ...island, x: island.y, y: island.x, photos: island.photos.map(([name, x, y]) => [name, y, x]) });
+const upended = (island) => ({
+  ...island,
+  x: island.y,
+  y: island.x,
+  photos: island.photos.map(([name, x, y]) => [name, y, x]),
+});
 
 export function mapView() {
-  let islands = [], mapped;
-  const about = h("span", "The gallery as the model groups it"), blank = h("div.scroll"), pointed = h("p.pointed.clip");
-  const canvas = h("canvas", { tabindex: 0, role: "img", "aria-label": "The clusters. Arrow keys move, plus and minus zoom, Enter opens the middle one." });
-  const camera = new Camera(canvas, () => painter.request(), open), painter = new Painter(canvas, camera);
-  const frame = h("div.map", { hidden: true }, canvas, pointed, h(
-    "div.zoom.row",
-    iconButton("minus", "Zoom out", () => camera.zoom(1 / 1.5), { kind: "" }),
-    iconButton("plus", "Zoom in", () => camera.zoom(1.5), { kind: "" }),
-    iconButton("expand", "Show all", () => camera.fit(islands), { kind: "" }),
-  ));
+  let islands = [],
+    mapped;
+  const about = h("span", "The gallery as the model groups it"),
+    blank = h("div.scroll"),
+    pointed = h("p.pointed.clip");
+  const canvas = h("canvas", {
+    tabindex: 0,
+    role: "img",
+    "aria-label": "The clusters. Arrow keys move, plus and minus zoom, Enter opens the middle one.",
+  });
+  const camera = new Camera(canvas, () => painter.request(), open),
+    painter = new Painter(canvas, camera);
+  const frame = h(
+    "div.map",
+    { hidden: true },
+    canvas,
+    pointed,
+    h(
+      "div.zoom.row",
+      iconButton("minus", "Zoom out", () => camera.zoom(1 / 1.5), { kind: "" }),
+      iconButton("plus", "Zoom in", () => camera.zoom(1.5), { kind: "" }),
+      iconButton("expand", "Show all", () => camera.fit(islands), { kind: "" }),
+    ),
+  );
 
   function at({ x, y }) {
     const island = islands.find((island) => Math.hypot(island.x - x, island.y - y) < island.radius);
-    const place = island?.photos.findIndex(([, across, down]) => Math.max(Math.abs(across - x), Math.abs(down - y)) <= 0.5);
+    const place = island?.photos.findIndex(
+      ([, across, down]) => Math.max(Math.abs(across - x), Math.abs(down - y)) <= 0.5,
+    );
     return { island, place };
   }
 
   function open(point) {
     const { island, place } = at(point);
-    if (island) openViewer(island.photos.map(([name]) => name), Math.max(place, 0));
+    if (island)
+      openViewer(
+        island.photos.map(([name]) => name),
+        Math.max(place, 0),
+      );
   }
 
   canvas.addEventListener("pointermove", (event) => {
     const { island, place } = at(camera.pointAt(event));
-    fill(pointed, island && [island.photos[place]?.[0], h("span.soft", ` Cluster ${island.cluster}, ${count(island.photos.length, "photo")}`)]);
+    fill(
+      pointed,
+      island && [
+        island.photos[place]?.[0],
+        h("span.soft", ` Cluster ${island.cluster}, ${count(island.photos.length, "photo")}`),
+      ],
+    );
   });
   canvas.addEventListener("pointerleave", () => fill(pointed));
 
-  watch(({ view, state }) => view === "map" && [state.model?.id], async (shown) => {
-    const model = store.state.model?.id;
-    if (!shown || (model && model === mapped)) return;
-    [frame.hidden, blank.hidden] = [true, false];
-    if (!model) return fill(blank, needsModel("map", "Training sorts the photos into clusters, and this map shows them."));
-    fill(blank, h("div.empty", h("span.spinner"), h("p", "Laying out the map…")));
-    islands = await get("map");
-    [frame.hidden, blank.hidden, mapped] = [false, true, model];
-    if (canvas.clientHeight > canvas.clientWidth) islands = islands.map(upended);
-    const photos = islands.reduce((sum, island) => sum + island.photos.length, 0);
-    about.textContent = `${count(photos, "photo")} in ${count(islands.length, "cluster")}. Clusters that look alike lie near each other.`;
-    painter.show(islands, model);
-    camera.fit(islands);
-  });
+  watch(
+    ({ view, state }) => view === "map" && [state.model?.id],
+    async (shown) => {
+      const model = store.state.model?.id;
+      if (!shown || (model && model === mapped)) return;
+      [frame.hidden, blank.hidden] = [true, false];
+      if (!model)
+        return fill(blank, needsModel("map", "Training sorts the photos into clusters, and this map shows them."));
+      fill(blank, h("div.empty", h("span.spinner"), h("p", "Laying out the map…")));
+      islands = await get("map");
+      [frame.hidden, blank.hidden, mapped] = [false, true, model];
+      if (canvas.clientHeight > canvas.clientWidth) islands = islands.map(upended);
+      const photos = islands.reduce((sum, island) => sum + island.photos.length, 0);
+      about.textContent = `${count(photos, "photo")} in ${count(islands.length, "cluster")}. Clusters that look alike lie near each other.`;
+      painter.show(islands, model);
+      camera.fit(islands);
+    },
+  );
   return [heading("Map", about), blank, frame];
 }

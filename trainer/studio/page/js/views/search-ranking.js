@@ -29,13 +29,30 @@ export class Ranking {
   }
 
   async show(neighbors = this.#neighbors) {
-    const turn = ++this.#turn, judged = this.#marks.size;
+    const turn = ++this.#turn,
+      judged = this.#marks.size;
     this.#neighbors = neighbors;
     if (judged) this.#title([h("span.spinner"), " Ranking by your marks…"]);
-    const hits = judged ? await post("search/rank", this.#verdicts()) : neighbors.map((near) => ({ ...near, score: near.similarity }));
+    const hits = judged
+      ? await post("search/rank", this.#verdicts())
+      : neighbors.map((near) => ({ ...near, score: near.similarity }));
     if (turn !== this.#turn) return;
-    this.#title(judged ? `Ranked by ${count(judged, "mark")}. A box is the region that counted.` : "Mark some as relevant or not, and the ranking follows.");
-    fill(this.#list, hits.map((hit, place) => this.#hit(hit, () => openViewer(hits.map(({ image }) => image), place))));
+    this.#title(
+      judged
+        ? `Ranked by ${count(judged, "mark")}. A box is the region that counted.`
+        : "Mark some as relevant or not, and the ranking follows.",
+    );
+    fill(
+      this.#list,
+      hits.map((hit, place) =>
+        this.#hit(hit, () =>
+          openViewer(
+            hits.map(({ image }) => image),
+            place,
+          ),
+        ),
+      ),
+    );
   }
 
   #verdicts() {
@@ -52,16 +69,25 @@ export class Ranking {
     fill(
       this.#head,
       h("div.grow.text", h("h2", "Nearest photos"), h("p.soft.small", words)),
-      this.#marks.size > 0 && [button("Clear", () => (this.#marks.clear(), this.show()), { kind: "quiet" }), button("Save the marks", save)],
+      this.#marks.size > 0 && [
+        button("Clear", () => (this.#marks.clear(), this.show()), { kind: "quiet" }),
+        button("Save the marks", save),
+      ],
     );
   }
 
   #hit({ image, label, score: value, box: region }, open) {
-    const mark = (verdict, symbol, name, tone) => iconButton(symbol, name, () => {
-      if (this.#marks.get(image) === verdict) this.#marks.delete(image);
-      else this.#marks.set(image, verdict);
-      return this.show();
-    }, { kind: tone, "aria-pressed": this.#marks.get(image) === verdict });
+    const mark = (verdict, symbol, name, tone) =>
+      iconButton(
+        symbol,
+        name,
+        () => {
+          if (this.#marks.get(image) === verdict) this.#marks.delete(image);
+          else this.#marks.set(image, verdict);
+          return this.show();
+        },
+        { kind: tone, "aria-pressed": this.#marks.get(image) === verdict },
+      );
     return h(
       "li.hit",
       this.#picture(image, region, open),
@@ -73,7 +99,8 @@ export class Ranking {
   /** Thumbnails are kept, so that they do not blink while a slider moves. The region lies in a frame of the photo's shape. */
   #picture(name, region, open) {
     if (!this.#thumbs.has(name)) {
-      const element = thumb(name, { onclick: open, "aria-label": name }, h("span.shape")), [image, shape] = element.children;
+      const element = thumb(name, { onclick: open, "aria-label": name }, h("span.shape")),
+        [image, shape] = element.children;
       image.onload = () => shape.style.setProperty("--aspect", image.naturalWidth / image.naturalHeight);
       this.#thumbs.set(name, element);
     }
