@@ -3,7 +3,7 @@
 SETS is the folder of photo sets. Galleries are trained without their labels. In each of four rounds a simulated user
 judges the best 20 unjudged photos. An error is a place among the best 20 that a relevant photo could have had.
 
-    python -m benchmarks.feedback SETS [--only scenes grocery categories pasted speed saved]
+    python -m benchmarks.feedback SETS [--only scenes grocery categories pasted few speed saved]
 """
 
 import argparse
@@ -22,12 +22,13 @@ from threadpoolctl import threadpool_limits
 from benchmarks.segmenting import table
 from edge_agent.pictures.boxes import overlap
 from edge_agent.pictures.files import find_pictures, read_picture
-from trainer.feedback import Feedback
+from trainer.feedback import Feedback, Search
 from trainer.feedback.ranking import whole_pictures
 from trainer.training import Settings, train
 
 TOP, ROUNDS, DEPTH = 20, 4, 200
-CASES = ("scenes", "grocery", "categories", "pasted", "speed", "saved")
+METHODS = ("no feedback", "Rocchio 1, 0.75, 0.15", "Rocchio 1, 4, 2", "without regions", "falcn")
+CASES = ("scenes", "grocery", "categories", "pasted", "few", "speed", "saved")
 
 Ranker = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From the relevant and the irrelevant photos' numbers to photos' numbers, best first."""
@@ -39,6 +40,13 @@ class Task(NamedTuple):
     name: str
     things: dict[str, dict[str, tuple | None]]
     queries: list[tuple[np.ndarray, str]]
+
+    def wanted(self, thing: str, feedback: Feedback) -> np.ndarray:
+        return np.array([thing in self.things[name] for name in feedback.names])
+
+    def judge(self, search: Search, thing: str, names: list[str]) -> Search:
+        search.judge(*([name for name in names if (thing in self.things[name]) is kind] for kind in (True, False)))
+        return search
 
 
 def from_set(photos: Path, work: Path, queries: int, rng: np.random.Generator) -> Task:
@@ -99,13 +107,10 @@ def rankers(feedback: Feedback, picture: np.ndarray) -> dict[str, Ranker]:
         search.judge(*([feedback.names[photo] for photo in some] for some in (good, bad)))
         return np.array([feedback.number_of(hit.image) for hit in search.ranking(DEPTH, unjudged=True)])
 
-    return {
-        "no feedback": rocchio(0, 0),
-        "Rocchio 1, 0.75, 0.15": rocchio(0.75, 0.15),
-        "Rocchio 1, 4, 2": rocchio(4, 2),
-        "without regions": lambda good, bad: (-whole_pictures(query, photos, good, bad)).argsort(),
-        "falcn": ours,
-    }
+    def without_regions(good: np.ndarray, bad: np.ndarray) -> np.ndarray:
+        return (-whole_pictures(query, photos, good, bad)).argsort()
+
+    return dict(zip(METHODS, (rocchio(0, 0), rocchio(0.75, 0.15), rocchio(4, 2), without_regions, ours), strict=True))
 
 
 def simulate(rank: Ranker, order: np.ndarray, wanted: np.ndarray, shown: np.ndarray) -> tuple[list, np.ndarray]:
@@ -128,7 +133,7 @@ def compare(task: Task, feedback: Feedback, rng: np.random.Generator) -> tuple[d
     """Each method's errors on a half of the gallery that is never shown, and falcn's on what is left of the whole."""
     held_out, left, placed, nothing = [], [], [], np.zeros(0, int)
     for picture, thing in task.queries:
-        wanted = np.array([thing in task.things[name] for name in feedback.names])
+        wanted = task.wanted(thing, feedback)
         hidden = np.zeros(len(wanted), bool)
         for kind in (wanted, ~wanted):
             hidden[rng.permutation(np.flatnonzero(kind))[::2]] = True
@@ -150,17 +155,23 @@ def compare(task: Task, feedback: Feedback, rng: np.random.Generator) -> tuple[d
     return cells, [f"{rest[0, 1] / len(left):.1f}", *(f"{100 * n / max(of, 1):.1f}" for n, of in rest), *boxes]
 
 
+def with_few_verdicts(task: Task, feedback: Feedback) -> list[str]:
+    """Each method's errors on the unjudged photos, given the two best relevant ones and the best irrelevant one."""
+    errors, nothing = [], np.zeros(0, int)
+    for picture, thing in task.queries:
+        wanted, methods = task.wanted(thing, feedback), rankers(feedback, picture)
+        first = methods["no feedback"](nothing, nothing)
+        good, bad = first[wanted[first]][:2], first[~wanted[first]][:1]
+        unjudged = ~np.isin(np.arange(len(wanted)), [*good, *bad])
+        errors.append([misses(rank(good, bad), wanted, unjudged) for rank in methods.values()])
+    return [f"{100 * n / of:.1f}" for n, of in np.sum(errors, axis=0)]
+
+
 def box_overlaps(task: Task, feedback: Feedback, picture: np.ndarray, thing: str, first: np.ndarray) -> list[float]:
     """After one round, how well the box lies on the thing that is meant, in each right answer among the next 20."""
-    search = judged_once(task, feedback, picture, thing, [feedback.names[photo] for photo in first[:TOP]])
+    search = task.judge(feedback.search(picture), thing, [feedback.names[photo] for photo in first[:TOP]])
     hits = [hit for hit in search.ranking(TOP, unjudged=True) if thing in task.things[hit.image]]
     return [overlap(hit.box, task.things[hit.image][thing]) for hit in hits]
-
-
-def judged_once(task: Task, feedback: Feedback, picture: np.ndarray, thing: str, names: list[str]):
-    search = feedback.search(picture)
-    search.judge(*([name for name in names if (thing in task.things[name]) is kind] for kind in (True, False)))
-    return search
 
 
 def speed(task: Task, work: Path) -> None:
@@ -178,9 +189,8 @@ def speed(task: Task, work: Path) -> None:
         search = feedback.search(picture)
         hits = search.ranking(TOP)
         for _ in range(ROUNDS):
-            start, names = time.process_time(), [hit.image for hit in hits]
-            search.judge(*([name for name in names if (thing in task.things[name]) is kind] for kind in (True, False)))
-            hits = search.ranking(TOP, unjudged=True)
+            start = time.process_time()
+            hits = task.judge(search, thing, [hit.image for hit in hits]).ranking(TOP, unjudged=True)
             times.append(1000 * (time.process_time() - start))
     print(f"A round: {np.median(times):.0f} ms at the median, {max(times):.0f} ms at most\n")
 
@@ -189,7 +199,8 @@ def saved(task: Task, work: Path, encoder: str) -> list[str]:
     """Precision@20 for the second half of the queries, before and after saving a round for each of the first."""
     before, half = opened(task, work, encoder), len(task.queries) // 2
     for picture, thing in task.queries[:half]:
-        judged_once(task, before, picture, thing, [hit.image for hit in before.search(picture).ranking(TOP)]).save()
+        search = before.search(picture)
+        task.judge(search, thing, [hit.image for hit in search.ranking(TOP)]).save()
     after = opened(task, work, encoder, "-judged")
     shutil.rmtree(work / task.name / ".falcn")
 
@@ -212,12 +223,14 @@ def run(sets: Path, work: Path, only: list[str], queries: int, seed: int) -> Non
         if name in only
     }
     if found:
-        methods = next(iter(found.values()))[0]
         table(
-            ["Errors in %, after 1 / 4 rounds", *methods], {row: [*cells.values()] for row, (cells, _) in found.items()}
+            ["Errors in %, after 1 / 4 rounds", *METHODS], {row: [*cells.values()] for row, (cells, _) in found.items()}
         )
         header = ["Left unjudged", "Places to fill", "no feedback", "falcn", "Box IoU > 0.1", "Box IoU > 0.5"]
         table(header, {row: cells for row, (_, cells) in found.items()})
+    if "few" in only:
+        rows = {f"`{name}`, {e}": with_few_verdicts(each := task(name), opened(each, work, e)) for name, e in pairs}
+        table(["Errors in %, after 3 verdicts", *METHODS], rows)
     if "speed" in only:
         speed(pasted(sets, work, 10_000, 20, np.random.default_rng(seed)), work)
     if "saved" in only:

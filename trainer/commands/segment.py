@@ -16,7 +16,7 @@ import argparse
 from pathlib import Path
 
 from edge_agent.console import printable
-from edge_agent.errors import FalcnError, PictureError
+from edge_agent.errors import PictureError
 
 _SOFTWARE = "falcn segment"
 
@@ -32,14 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import cv2
     import numpy as np
-    from PIL import Image, PngImagePlugin
+    from PIL import Image
 
     from edge_agent.pictures.files import read_picture
-    from edge_agent.storage import replacing
     from trainer.gallery.folder import as_text
+    from trainer.reports.drawings import check_drawing, save_drawing
     from trainer.segmenting import segment
 
-    _check_target(args.output)
+    check_drawing(args.output, _SOFTWARE)
     try:
         picture = read_picture(args.image, side=None)
     except PictureError as error:
@@ -48,18 +48,7 @@ def run(args: argparse.Namespace) -> None:
     count = int(regions.max()) + 1
     # Viridis grows brighter all along, so the regions stay distinct for a reader that turns the picture grey.
     palette = cv2.applyColorMap(np.linspace(0, 255, count).astype(np.uint8), cv2.COLORMAP_VIRIDIS)[..., ::-1]
-    drawing, notes = Image.fromarray(regions), PngImagePlugin.PngInfo()
+    drawing = Image.fromarray(regions)
     drawing.putpalette(palette.tobytes())
-    notes.add_text("Software", _SOFTWARE)
-    with replacing(args.output) as draft:
-        drawing.save(draft, "PNG", pnginfo=notes)
+    save_drawing(drawing, args.output, _SOFTWARE)
     print(printable(f"Wrote {as_text(args.output)} (regions: {count}, iterations: {iterations})."))
-
-
-def _check_target(target: Path) -> None:
-    if target.suffix.lower() != ".png":
-        raise FalcnError(f"{target}: the name must end in .png, which keeps the regions exact")
-    if not target.parent.is_dir():
-        raise FalcnError(f"{target.parent}: no such folder for the regions")
-    if target.exists() and target.stat().st_size and _SOFTWARE.encode() not in target.read_bytes():
-        raise FalcnError(f"{target} exists and is not a segmentation, so it is left as it is: choose another name")

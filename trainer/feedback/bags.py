@@ -81,7 +81,7 @@ def _layouts(lab: Array, boxes: Array) -> Array:
 def _patterns(gray: Array, reach: int) -> Array:
     """Local binary patterns: a bit for each of four neighbours that is brighter than the pixel."""
     height, width = gray.shape
-    padded, bar = cv2.copyMakeBorder(gray, *[reach] * 4, cv2.BORDER_REPLICATE), cv2.add(gray, _FLAT)
+    padded, bar = np.pad(gray, reach, "edge"), cv2.add(gray, _FLAT)
     corners = ((0, reach), (2 * reach, reach), (reach, 0), (reach, 2 * reach))
     return np.asarray(
         sum((padded[y : y + height, x : x + width] > bar).view(np.uint8) << bit for bit, (y, x) in enumerate(corners))

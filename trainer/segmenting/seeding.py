@@ -11,7 +11,7 @@ from trainer.learning.cmeans import memberships
 from trainer.segmenting.pixels import centers_of, colors, distances, flat, median
 
 _MOST_FOUND = 8
-_SAMPLE_SIDE = 64
+_SAMPLE_PIXELS = 8192
 _REFINEMENTS = 6
 _LEAST_GAP, _LEAST_INNER_SHARE = 8.0, 0.3
 
@@ -28,12 +28,10 @@ def first_memberships(codes: Array, clusters: int | None) -> Array:
 
 
 def _calmed(codes: Array) -> Array:
-    """A small copy with the last of the noise gone, which would else pass for a colour of its own."""
-    shrinking = codes[0].size ** 0.5 / _SAMPLE_SIDE
-    if shrinking <= 1:
-        return codes
-    size = [max(1, round(side / shrinking)) for side in codes.shape[:0:-1]]
-    return median(np.array([cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in codes]), 5)
+    """A small copy without the last of the noise, which would pass for a colour. Medians mix none at the edges."""
+    while codes[0].size > _SAMPLE_PIXELS:
+        codes = median(np.ascontiguousarray(codes[:, ::2, ::2]), 5)
+    return codes
 
 
 def _palettes(sample: Array) -> Iterator[Array]:

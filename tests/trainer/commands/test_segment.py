@@ -27,7 +27,7 @@ def test_it_replaces_an_earlier_result_but_never_a_picture(falcn, flag, tmp_path
     assert np.array(Image.open(tmp_path / "out.png")).max() == 1
     before = flag[0].read_bytes()
     status, _, errors = falcn("segment", flag[0], "-o", flag[0])
-    assert (status, "is not a segmentation" in errors, flag[0].read_bytes()) == (1, True, before)
+    assert (status, "left as it is" in errors, flag[0].read_bytes()) == (1, True, before)
 
 
 @pytest.mark.parametrize(

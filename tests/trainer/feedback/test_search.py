@@ -132,7 +132,6 @@ def test_saved_judgements_make_the_next_model_better(playroom, tmp_path):
         results = [recognizer.recognize(scene(("ball", toy), 200 + seed), 20) for seed, toy in enumerate(others)]
         return np.mean(["ball" in neighbor.image for result in results for neighbor in result.neighbors])
 
-    print(precision(tmp_path / "next.falcn"), precision(playroom[0]))
     assert precision(tmp_path / "next.falcn") > precision(playroom[0]) + 0.1
 
 

@@ -46,6 +46,12 @@ def test_the_number_of_regions_is_found_and_the_largest_comes_first(count, noise
     assert np.mean(regions == truth) > 0.99
 
 
+def test_the_edges_between_regions_do_not_take_the_place_of_two_close_colours():
+    rng = np.random.default_rng(0)
+    picture, truth = [drawn(rng) for _ in range(9)][-1]  # two of its five colours are blues
+    assert pixel_errors(segment(picture, "markov", 5).regions, truth) < 0.1
+
+
 def test_a_picture_too_large_to_work_on_keeps_its_size():
     picture, truth = (cv2.resize(array, (1280, 960), interpolation=cv2.INTER_NEAREST) for array in drawing(2))
     assert np.mean(segment(picture, "fcm").regions == truth) > 0.999
