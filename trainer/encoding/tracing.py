@@ -26,10 +26,14 @@ class Pooled(torch.nn.Module):  # type: ignore[misc]
         self.network = network.eval()
 
     def forward(self, image: torch.Tensor) -> torch.Tensor:
-        network, stages = self.network, []
-        hooks = [
-            stage.register_forward_hook(lambda _, __, maps: stages.append(_mean(maps))) for stage in self._stages()
-        ]
+        network = self.network
+        stages: list[torch.Tensor] = []
+
+        def keep(stage: torch.nn.Module, inputs: object, maps: object) -> None:
+            if isinstance(maps, torch.Tensor) and maps.ndim == 4:
+                stages.append(torch.nn.functional.adaptive_avg_pool2d(maps, 1).flatten(1))
+
+        hooks = [stage.register_forward_hook(keep) for stage in self._stages()]
         maps = network.forward_features(image)
         for hook in hooks:
             hook.remove()
@@ -51,10 +55,6 @@ class Pooled(torch.nn.Module):  # type: ignore[misc]
             return []
         modules = dict(network.named_modules())
         return [modules[stage["module"]] for stage in listed if stage["module"] in modules]
-
-
-def _mean(maps: torch.Tensor) -> torch.Tensor:
-    return torch.nn.functional.adaptive_avg_pool2d(maps, 1).flatten(1)
 
 
 def unit(vector: torch.Tensor) -> torch.Tensor:

@@ -163,8 +163,8 @@ def _anonymize(model: onnx.ModelProto) -> dict[str, str]:
         for note in {"doc_string", "metadata_props", "quantization_annotation"} & {*message.DESCRIPTOR.fields_by_name}:
             message.ClearField(note)
         if isinstance(message, onnx.NodeProto):
-            message.ClearField("name")
             message.input[:], message.output[:] = [*map(rename, message.input)], [*map(rename, message.output)]
+            message.name = "+".join(message.output)  # the runtime's fusions clash unless nodes have distinct names
         elif isinstance(message, onnx.GraphProto | onnx.ValueInfoProto | TensorProto):
             message.name = rename(message.name)
     return names

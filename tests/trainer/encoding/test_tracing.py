@@ -52,7 +52,13 @@ def test_a_cards_graph_is_timms_network(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), [("test_resnet", {}), ("test_convnext", {}), ("test_vit", {"img_size": 96})]
+    ("name", "options"),
+    [
+        ("test_resnet", {}),
+        ("test_convnext", {}),
+        ("test_vit", {"img_size": 96}),
+        ("swin_tiny_patch4_window7_224", {"img_size": 96}),
+    ],
 )
 def test_any_timm_network_is_traced(tmp_path, name, options):
     torch.manual_seed(0)
