@@ -25,3 +25,26 @@ def test_a_file_that_cannot_be_read_is_named_and_kept(tmp_path, text, cause):
         with pytest.raises(FalcnError, match=f"search.json.*{cause}"):
             use()
     assert path.read_text() == text
+
+
+def write(gallery, files):
+    for name, text in files.items():
+        (gallery / name).write_text(text)
+
+
+def test_a_verdict_follows_its_photo_and_never_passes_to_another_of_its_name(tmp_path):
+    write(tmp_path, {"a.jpg": "1", "b.jpg": "2", "#1.mp4": "3"})
+    save_verdicts(tmp_path, "search", {"a.jpg": True, "b.jpg": True, "#1.mp4#t=1.5": False})
+    (tmp_path / "a.jpg").rename(tmp_path / "moved.jpg")
+    (tmp_path / "#1.mp4").rename(tmp_path / "clip.mp4")
+    write(tmp_path, {"a.jpg": "4", "b.jpg": "5"})
+    names = ["a.jpg", "b.jpg", "moved.jpg", "clip.mp4#t=0.5", "clip.mp4#t=1.5"]
+    assert read_verdicts(tmp_path, names).toarray().ravel().tolist() == [0, 0, 1, 0, -1]
+
+
+def test_the_later_verdict_holds_under_a_photos_new_name(tmp_path):
+    write(tmp_path, {"a.jpg": "1"})
+    save_verdicts(tmp_path, "search", {"a.jpg": False})
+    (tmp_path / "a.jpg").rename(tmp_path / "b.jpg")
+    save_verdicts(tmp_path, "search", {"b.jpg": True})
+    assert read_verdicts(tmp_path, ["b.jpg"]).toarray().tolist() == [[1]]
