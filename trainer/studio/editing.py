@@ -3,7 +3,7 @@
 import itertools
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +16,7 @@ from trainer.studio.moves import Move, can_rename, move_file, prune, rename_fold
 from trainer.teaching.filing import TRASH, file_photo, folder_for
 
 _REMEMBERED_STEPS = 200
+_STILLS, _CLIPS = (".heic", ".jpg", ".jpeg"), (".mov",)
 _UNUSABLE = re.compile(r"[\x00-\x1f\x7f\\]")
 
 
@@ -29,10 +30,13 @@ class Step:
 
 
 class Editor:
-    """Safe on any thread. A label of "" is the gallery's top, and None stands for the strangers."""
+    """Safe on any thread. A label of "" is the gallery's top, and None stands for the strangers.
 
-    def __init__(self, library: Library) -> None:
-        self._library, self._root = library, library.root
+    While `is_training`, the photos that it reads stay where they are, or the model would lack them.
+    """
+
+    def __init__(self, library: Library, is_training: Callable[[], bool] = bool) -> None:
+        self._library, self._root, self._is_training = library, library.root, is_training
         self._kept = {self._root / folder for folder in ("", OWN_FOLDER, INBOX)}  # a job may be about to write there
         self._lock = threading.RLock()
         self._steps: list[Step] = []
@@ -79,7 +83,9 @@ class Editor:
         trash = self._root / TRASH
         with self._step() as step:
             paths = [path for path in self._paths(names) if path.is_relative_to(trash)]
-            self._carry(step, ((path, self._root / path.relative_to(trash)) for path in paths))
+            self._carry(
+                step, ((path, self._spelled(path.parent.relative_to(trash).parts) / path.name) for path in paths)
+            )
             step.words = f"Restored {count(len(paths), 'photo')}"
         return step
 
@@ -91,12 +97,16 @@ class Editor:
                 raise GoneError(f"the label '{label}' is no longer there")
             if target == source:  # only the case differs
                 target = source.with_name(as_label(to).rpartition("/")[2])
-            if not can_rename(source, target):
-                return self.move(self._names_in(source), to)
+            names = self._names_in(source)
+            if not can_rename(source, target) or len({name.rpartition("/")[0] for name in names}) > 1:
+                merged = self.move(names, to)
+                prune(source, self._kept)
+                return merged
             if target != source:
+                self._check_free([source])
                 step.moves.append(rename_folder(source, target))
                 prune(source.parent, self._kept)
-            step.words = f"Renamed {label} to {as_label(to)}"
+            step.words = f"Renamed {label} to {self._library.name_of(target)}"
         return step
 
     def remove_label(self, label: str) -> Step:
@@ -112,6 +122,7 @@ class Editor:
         with self._lock:
             if not (step := next((step for step in self._steps if step.id == step_id), None)):
                 raise GoneError("that has been undone already")
+            self._check_free(move.target for move in step.moves)
             undone = [self._take_back(move) for move in reversed(step.moves)]
             self._steps.remove(step)
         left = f", but for {undone.count(False)} moved or changed since" if not all(undone) else ""
@@ -144,12 +155,18 @@ class Editor:
 
     def _carry(self, step: Step, journeys: Iterable[tuple[Path, Path]]) -> None:
         checked = [(source, self._library.own(target.parent) / target.name) for source, target in journeys]
+        self._check_free(source for source, _ in checked)
         for source, target in checked:
-            step.moves.append(move := move_file(source, target))
+            step.moves.append(move := move_file(source, target, _would_pair))
             self._carry_facts(step, source, move.target)
             step.moves += [move_file(clip, move.target.with_suffix(clip.suffix)) for clip in _live_half(source)]
         for folder in {source.parent for source, _ in checked}:
             prune(folder, self._kept)
+
+    def _check_free(self, paths: Iterable[Path]) -> None:
+        untaught = (self._root / TRASH, self._root / INBOX)
+        if self._is_training() and not all(any(map(path.is_relative_to, untaught)) for path in paths):
+            raise FalcnError("training is reading these photos: wait for it, or cancel it under Train")
 
     def _carry_facts(self, step: Step, source: Path, target: Path) -> None:
         """What a device said of a picture is in the inbox as long as the picture is, and otherwise in the trash."""
@@ -163,7 +180,9 @@ class Editor:
         return [self._library.own(item.photo.path) for item in self._library.items(names)]
 
     def _names_in(self, folder: Path) -> list[str]:
-        return [item.name for item in self._library.scan() if item.photo.path.parent == folder]
+        """And those in its twins, whose names differ by spaces or by how accents are stored."""
+        label = as_label(self._library.name_of(folder))
+        return [item.name for item in self._library.scan() if (item.shelf, item.photo.label) == ("gallery", label)]
 
     def _in_trash(self, path: Path) -> Path:
         return self._root / TRASH / path.relative_to(self._root)
@@ -174,19 +193,35 @@ class Editor:
         return self._named_folder(label) if label else self._root
 
     def _named_folder(self, label: str) -> Path:
+        if not as_label(label):
+            raise FalcnError("a label needs a name")
+        folder = self._spelled(folder_for(self._root, as_label(label)).relative_to(self._root).parts)
+        if _UNUSABLE.search(label) and not folder.is_dir():
+            raise FalcnError("a new label cannot have backslashes or control characters")
+        return self._library.own(folder)
+
+    def _spelled(self, levels: Iterable[str]) -> Path:
         """An existing folder is taken even if its case differs, as it would be on Windows or a Mac."""
-        if _UNUSABLE.search(label) or not as_label(label):
-            raise FalcnError("a label needs a name, without backslashes or control characters")
         folder = self._root
-        for level in folder_for(self._root, as_label(label)).relative_to(self._root).parts:
+        for level in levels:
             others = sorted(path for path in folder.iterdir() if path.is_dir()) if folder.is_dir() else []
             spelled = {as_label(as_text(path.name)): path for path in others}
             folded = {name.casefold(): path for name, path in spelled.items()}
-            folder = spelled.get(level) or folded.get(level.casefold()) or folder / level
-        return self._library.own(folder)
+            name = as_label(as_text(level))
+            folder = spelled.get(name) or folded.get(name.casefold()) or folder / level
+        return folder
 
 
 def _live_half(still: Path) -> list[Path]:
     """The clip of an iPhone's Live Photo. Left without its still, it would count as a video of the old label."""
-    clips = (still.with_suffix(suffix) for suffix in (".MOV", ".mov"))
-    return [clip for clip in clips if still.suffix.lower() in (".heic", ".jpg", ".jpeg") and clip.is_file()][:1]
+    return _beside(still, _CLIPS)[:1] if still.suffix.lower() in _STILLS else []
+
+
+def _would_pair(path: Path) -> bool:
+    """Under this name it would make a Live Photo with another file, and the gallery would hide the video."""
+    return bool(_beside(path, _STILLS) if path.suffix.lower() in _CLIPS else _live_half(path))
+
+
+def _beside(path: Path, suffixes: Iterable[str]) -> list[Path]:
+    others = (path.with_suffix(spelling) for suffix in suffixes for spelling in (suffix.upper(), suffix))
+    return [other for other in others if other.is_file()]

@@ -9,22 +9,35 @@ from trainer.studio.library import Item, copies
 
 
 class Flag(Struct, frozen=True):
-    """`about` is the photo that it copies, the label that it looks like, or why it cannot be read."""
+    """`about` is the photo that it copies, the label that it looks like, or why it cannot be read.
 
-    kind: Literal["duplicate", "suspect", "unreadable"]
+    A contradiction is a copy under another label.
+    """
+
+    kind: Literal["duplicate", "contradiction", "suspect", "unreadable"]
     about: str
 
 
 def flags_of(items: list[Item], report: Report | None) -> dict[str, Flag]:
     """Exact copies at once, and what the last training found among the photos that are still in place."""
     taught = {item.name: item for item in items if item.shelf == "gallery"}
-    flags: dict[str, Flag] = {}
-    for group in [*copies(list(taught.values())), *(report.duplicates if report else [])]:
-        present = [name for name in group if name in taught]
-        if len(present) > 1:
-            first, second, *_ = present
-            flags |= {name: Flag("duplicate", second if name == first else first) for name in present}
-    if report:
-        flags |= {suspect.image: Flag("suspect", suspect.looks_like) for suspect in report.suspects}
-        flags |= {skipped.image: Flag("unreadable", skipped.reason) for skipped in report.skipped}
+    labels = {name: item.photo.label for name, item in taught.items()}
+    report = report or Report(photos=0, labels=0)
+
+    def file_of(photo: str) -> str:
+        """The report names a video's frames."""
+        return photo if photo in taught else photo.rpartition("#")[0]
+
+    duplicates, contradictions = {}, {}
+    for group in [*copies(list(taught.values())), *report.duplicates]:
+        present = [name for name in dict.fromkeys(map(file_of, group)) if name in taught]
+        rivals = {label: name for name in present if (label := labels[name])}
+        for name in present:
+            if twin := next((other for other in present if other != name), None):
+                duplicates[name] = Flag("duplicate", twin)
+            if labels[name] and (rival := next((rivals[label] for label in rivals if label != labels[name]), None)):
+                contradictions[name] = Flag("contradiction", rival)
+    suspects = {file_of(suspect.image): Flag("suspect", suspect.looks_like) for suspect in report.suspects}
+    unreadable = {file_of(skipped.image): Flag("unreadable", skipped.reason) for skipped in report.skipped}
+    flags = duplicates | suspects | contradictions | unreadable
     return {name: flag for name, flag in flags.items() if name in taught}

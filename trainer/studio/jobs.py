@@ -27,6 +27,12 @@ class Job(Struct, frozen=True):
     error: str | None = None
 
 
+def words_of(error: Exception) -> str:
+    """Fit for the page, even if it names a file whose name is not UTF-8."""
+    words = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+    return words.encode(errors="backslashreplace").decode()
+
+
 class _CancelledError(Exception):
     pass
 
@@ -69,10 +75,10 @@ class Lane:
         except _CancelledError:
             self._update(state="cancelled")
         except (FalcnError, OSError) as error:
-            self._update(state="failed", error=str(error))
+            self._update(state="failed", error=words_of(error))
         except Exception as error:  # a fault of our own must not leave the page waiting
             log.exception("the job failed")
-            self._update(state="failed", error=f"{type(error).__name__}: {error}")
+            self._update(state="failed", error=f"{type(error).__name__}: {words_of(error)}")
 
     def _progress(self, step: str, done: int, total: int) -> None:
         if self._update(step=step, done=done, total=total).state == "cancelling":

@@ -22,7 +22,7 @@ _PULL = np.array([0.03, 0.07])
 
 
 class Island(Struct, frozen=True):
-    """`labels` are its commonest, and `photos` are each one's name and middle."""
+    """`labels` has the commonest first, and `photos` are each one's name and middle."""
 
     cluster: int
     x: float
@@ -48,7 +48,7 @@ def map_of(path: Path) -> Layout:
         commonest = [labels[label] for label in found[np.argsort(-counts, kind="stable")] if label != NO_LABEL]
         placed = [(table.paths[photo].decode(), across[photo], down[photo]) for photo in photos.tolist()]
         x, y = centers[number].tolist()
-        islands.append(Island(int(clusters[number]), x, y, float(radii[number]), commonest[:3], placed))
+        islands.append(Island(int(clusters[number]), x, y, float(radii[number]), commonest, placed))
     return islands
 
 

@@ -14,12 +14,12 @@ from edge_agent.errors import FalcnError, PictureError
 from edge_agent.pictures.files import read_bytes
 from trainer.fleet.collecting import inbox_of
 from trainer.gallery.folder import OWN_FOLDER, Photo, as_label, as_text, list_photos
+from trainer.gallery.judgements import feedback_of
 from trainer.teaching.filing import TRASH
 
 Shelf = Literal["gallery", "strangers", "inbox", "trash"]
 
 STRANGERS, INBOX = Path(OWN_FOLDER, "strangers"), inbox_of(Path())
-_FEEDBACK = f"{OWN_FOLDER}/feedback"
 _SHELVES: tuple[tuple[Shelf, Path], ...] = (
     ("gallery", Path()),
     ("strangers", STRANGERS),
@@ -41,6 +41,10 @@ class Item:
     photo: Photo
     size: int
     version: str
+
+    @property
+    def taught(self) -> bool:
+        return self.shelf in ("gallery", "strangers")
 
 
 class Library:
@@ -91,8 +95,8 @@ class Library:
 
     def fingerprint(self, items: list[Item]) -> str:
         """Changes whenever training would see something else."""
-        taught = [(item.name, item.version) for item in items if item.shelf in ("gallery", "strangers")]
-        marks = [(path.name, path.lstat().st_mtime_ns) for path in sorted(self.root.glob(f"{_FEEDBACK}/*.json"))]
+        taught = [(item.name, item.version) for item in items if item.taught]
+        marks = [(path.name, path.lstat().st_mtime_ns) for path in sorted(feedback_of(self.root).glob("*.json"))]
         return hashlib.sha256(repr((taught, marks)).encode()).hexdigest()[:16]
 
     def empty_labels(self) -> list[str]:

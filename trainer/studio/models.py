@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from edge_agent.encoders import Encoder, classic
-from edge_agent.errors import FalcnError, ModelError
+from edge_agent.errors import FalcnError, ModelError, PictureError
 from edge_agent.events.messages import timestamp
 from edge_agent.modelfile.archive import open_model
 from edge_agent.runtime import graph_bytes
@@ -92,18 +92,21 @@ class Models:
         self._library, self._folder = library, library.root / OWN_FOLDER
         self._runs_path = self._folder / "runs.json"
         self._lock = threading.Lock()
-        self._loaded: dict[Slot, tuple[object, Model]] = {}
+        self._loaded: dict[Slot, tuple[object, Model | ModelError]] = {}
 
-    def get(self, slot: Slot = "model") -> Model | None:
-        """None also for a damaged file, which the next training replaces."""
+    def look(self, slot: Slot = "model") -> Model | ModelError | None:
+        """The model, or why its file cannot be used, or None if there is no file."""
         path = self._path(slot)
-        with self._lock, suppress(OSError, ModelError):
+        with self._lock, suppress(OSError):
             stat = path.stat()
             mark = stat.st_ino, stat.st_size, stat.st_mtime_ns
             if slot not in self._loaded or self._loaded[slot][0] != mark:
-                self._loaded[slot] = mark, Model(path, self._library.root)
-            return self._loaded[slot][1] if self._library.holds(path) else None
+                self._loaded[slot] = mark, self._load(path)
+            return self._loaded[slot][1]
         return None
+
+    def get(self, slot: Slot = "model") -> Model | None:
+        return found if isinstance(found := self.look(slot), Model) else None
 
     def latest(self) -> Model:
         if not (model := self.get()):
@@ -126,6 +129,8 @@ class Models:
             train(self._library.root, draft, choices.settings(), progress)
         except WeightsUnavailableError as error:
             raise FalcnError("the preset's network cannot be downloaded: go online once, or choose Classic") from error
+        except PictureError as error:  # only a photo that was read before can end a training
+            raise FalcnError("a photo was moved or changed meanwhile: train again") from error
         model_id, old = read_contents(draft).id, self.get()
         if old and old.contents.id != model_id:
             with replacing(self._library.own(self._path("previous"))) as copy:
@@ -135,6 +140,14 @@ class Models:
         write_record(self._library.own(self._runs_path), _Runs(by_model=runs))
         draft.replace(self._path("model"))
         return model_id
+
+    def _load(self, path: Path) -> Model | ModelError:
+        if not self._library.holds(path):
+            return ModelError(f"{path} is a link to something outside the gallery: put a copy there")
+        try:
+            return Model(path, self._library.root)
+        except ModelError as error:
+            return error
 
     def _path(self, slot: Slot) -> Path:
         return self._folder / f"{slot}.falcn"

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Container
+from collections.abc import Callable, Container
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -28,10 +28,12 @@ class Move(NamedTuple):
         return os.path.lexists(self.target) and _mark(self.target) == self.mark
 
 
-def move_file(source: Path, wanted: Path) -> Move:
+def move_file(source: Path, wanted: Path, is_unfit: Callable[[Path], bool] = lambda _: False) -> Move:
     """To `wanted`, or to a numbered name beside it. The file system itself says which names are taken."""
     wanted.parent.mkdir(parents=True, exist_ok=True)
-    target = wanted.with_name(free_name(wanted.name, lambda name: not _claim(wanted.with_name(name))))
+    target = wanted.with_name(
+        free_name(wanted.name, lambda name: is_unfit(path := wanted.with_name(name)) or not _claim(path))
+    )
     try:
         shutil.move(source, target)
     except OSError:

@@ -15,8 +15,9 @@ from werkzeug.exceptions import HTTPException
 
 from edge_agent.errors import FalcnError
 from edge_agent.pictures.files import MAX_FILE_BYTES
-from trainer.studio.api import answer, fleet, gallery, inbox, search, training
+from trainer.studio.api import answer, clusters, fleet, gallery, inbox, search, state, training
 from trainer.studio.guard import guard
+from trainer.studio.jobs import words_of
 from trainer.studio.library import GoneError
 from trainer.studio.workspace import Workspace
 
@@ -30,7 +31,7 @@ def create_app(workspace: Workspace, token: str, ticket: str) -> Flask:
     app.extensions["workspace"] = workspace
     guard(app, token, ticket)
     app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
-    for part in (gallery, training, search, fleet, inbox):
+    for part in (state, gallery, training, search, clusters, fleet, inbox):
         app.register_blueprint(part.routes, url_prefix="/api")
     for kind in (FalcnError, OSError, msgspec.DecodeError, UnicodeError, HTTPException):
         app.register_error_handler(kind, _refuse)
@@ -61,11 +62,9 @@ def serve(workspace: Workspace, port: int, announce: Callable[[str, str], None])
 def _refuse(error: Exception) -> tuple[Response, int]:
     if isinstance(error, HTTPException):
         status, words = error.code or 500, str(error.description)
-    elif isinstance(error, OSError):
-        status, words = 409, f"{error.filename}: {error.strerror}" if error.filename else str(error)
     else:
-        status, words = 404 if isinstance(error, GoneError) else 400, str(error)
-    words = words.encode(errors="backslashreplace").decode()
+        status = 409 if isinstance(error, OSError) else 404 if isinstance(error, GoneError) else 400
+        words = words_of(error)
     if request.path.startswith("/api/"):
         return answer({"error": words}), status
     return Response(f"falcn studio: {words}.", mimetype="text/plain"), status

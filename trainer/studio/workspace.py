@@ -23,11 +23,11 @@ class Workspace:
         gallery.mkdir(parents=True, exist_ok=True)
         self.library = Library(gallery)
         self.library.scan()
-        self.editor = Editor(self.library)
+        self.lanes = {"training": Lane(), "fleet": Lane(), "inbox": Lane()}
+        self.editor = Editor(self.library, lambda: self.lanes["training"].busy)
         self.models = Models(self.library)
         self.inbox = Inbox(self.library, self.models)
         self.searches = Searches()
-        self.lanes = {"training": Lane(), "fleet": Lane(), "inbox": Lane()}
 
     def close(self) -> None:
         for lane in self.lanes.values():

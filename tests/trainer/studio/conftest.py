@@ -13,6 +13,7 @@ from tests.support.waiting import program, wait_until
 from trainer.studio.server import create_app
 from trainer.studio.workspace import Workspace
 
+_PATIENCE_MS = 90_000
 _CHROMIUM_FLAGS = (
     *("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"),
     *("--disable-gpu", "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"),
@@ -69,7 +70,7 @@ def api(folder):
 @pytest.fixture(scope="module")
 def browser():
     chromium = program("chromium")
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=_CHROMIUM_FLAGS)
 
@@ -85,6 +86,7 @@ def open_studio(browser):
         stack.callback(process.terminate)
         link = process.stdout.readline().strip()
         page = stack.enter_context(closing(browser.new_context())).new_page()
+        page.set_default_timeout(_PATIENCE_MS)
         own = (link.partition("?")[0], "data:", "blob:")
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))

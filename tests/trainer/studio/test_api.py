@@ -8,15 +8,17 @@ import threading
 
 import pytest
 
+from edge_agent.errors import FalcnError
 from edge_agent.pictures.files import decode_picture, read_picture
 from edge_agent.recognizer import Recognizer
 from tests.support.cameras import jpeg
 from tests.support.fleet import device, model_id
 from tests.support.servers import Mosquitto
-from tests.support.waiting import free_port, program
+from tests.support.waiting import free_port, program, wait_until
 from trainer.demo import samples
 from trainer.gallery.folder import list_photos
-from trainer.reports.findings import Report, Suspect
+from trainer.gallery.judgements import read_verdicts
+from trainer.reports.findings import Report, Skipped, Suspect
 from trainer.studio import models
 from trainer.studio.flags import Flag, flags_of
 from trainer.studio.workspace import Workspace
@@ -69,7 +71,7 @@ def test_the_listing_follows_the_disk(api, folder):
     samples.write_clip(folder / "cat/clip.avi", ["cat"])
     (folder / "soon").mkdir()
     listing = api.get("gallery").json
-    assert listing["flags"]["coffee/copy.jpg"] == {"kind": "duplicate", "about": "cat/near.jpg"}
+    assert listing["flags"]["coffee/copy.jpg"] == {"kind": "contradiction", "about": "cat/near.jpg"}
     assert ([name for name, *_, video in listing["photos"] if video], listing["empty"]) == (["cat/clip.avi"], ["soon"])
     assert api.get("picture", name="cat/clip.avi").mimetype == "image/jpeg"
 
@@ -94,6 +96,66 @@ def test_a_reports_findings_are_flagged_until_they_are_mended(api):
     }
     api.post("photos/remove", names=["cat/left.jpg", "cat/near.jpg"])
     assert not flags_of(api.workspace.library.scan(), report)
+
+
+def test_findings_about_a_videos_frames_flag_the_video(api, folder):
+    (folder / "cat/#1.mp4").write_text("words")
+    report = Report(photos=20, labels=5, skipped=[Skipped("cat/#1.mp4#t=0", "damaged")])
+    assert flags_of(api.workspace.library.scan(), report) == {"cat/#1.mp4": Flag("unreadable", "damaged")}
+
+
+def test_the_photos_that_training_reads_stay_in_place_meanwhile(api, folder, sights):
+    step, finished = api.post("photos/move", names=["cat/left.jpg"], label="coffee").json["step"], threading.Event()
+    (folder / ".falcn/inbox").mkdir(parents=True)
+    (folder / ".falcn/inbox/new.jpg").write_bytes(jpeg(sights["cat"]))
+    api.workspace.lanes["training"].start("Training", lambda progress: finished.wait())
+    answers = [
+        api.post("photos/remove", names=["cat/near.jpg"]),
+        api.post("labels/rename", label="cat", to="kitten"),
+        api.post(f"undo/{step}"),
+        api.post("photos/move", names=[".falcn/inbox/new.jpg"], label="cat"),
+    ]
+    finished.set()
+    assert ["training is reading" in answer.text for answer in answers] == [True, True, True, False]
+    api.finish("training")
+    assert api.post(f"undo/{step}").status_code == 200
+
+
+def test_photos_that_leave_during_training_are_named_as_the_cause(api, trained, model):
+    def remove_photos(step, done, total):
+        if step == "Learning":
+            shutil.rmtree(trained / "astronaut", ignore_errors=True)
+
+    with pytest.raises(FalcnError, match="moved or changed meanwhile"):
+        api.workspace.models.train(models.Choices("classic"), remove_photos)
+    assert api.get("state").json["model"]["id"] == model_id(model)
+
+
+def test_a_failure_that_names_a_file_in_no_encoding_is_still_told(api):
+    def fail(progress):
+        raise FalcnError("caf\udce9: no such folder")
+
+    api.workspace.lanes["inbox"].start("Grouping", fail)
+    assert api.finish("inbox")["error"] == "caf\\udce9: no such folder"
+
+
+def test_a_model_that_cannot_be_used_is_told_from_none(api, trained):
+    (trained / ".falcn/model.falcn").write_text("words")
+    state = api.get("state").json
+    assert (state["model"], "damaged" in state["unusable"]) == (None, True)
+
+
+def test_marks_follow_their_photos_and_those_that_cannot_be_saved_are_told(api, trained):
+    picture = api.put("search", b"", name="cat/near.jpg").json["picture"]
+    api.post("photos/move", names=["cat/left.jpg"], label="coffee")
+    assert "have moved" in api.post("search/save", picture=picture, relevant=["cat/left.jpg"]).json["error"]
+    marks = {"relevant": ["cat/left.jpg", "cat/right.jpg"], "irrelevant": ["rocket/near.jpg"]}
+    assert api.post("search/save", picture=picture, **marks).json == {"moved": 1}
+    api.post("labels/rename", label="cat", to="kitten")
+    api.post("photos/move", names=["rocket/near.jpg"], label="coffee")
+    names = [photo.name for photo in list_photos(trained)]
+    signs = dict(zip(names, read_verdicts(trained, names).toarray().ravel(), strict=True))
+    assert {name: sign for name, sign in signs.items() if sign} == {"kitten/right.jpg": 1, "coffee/near (2).jpg": -1}
 
 
 def test_cancelled_training_leaves_the_model_as_it_was(api, trained, model, monkeypatch):
@@ -170,6 +232,7 @@ def test_a_push_works_through_the_trial_broker(api, trained, model, tmp_path):
     api.post("broker", trial=True)
     fleet = api.get("state").json["fleet"]
     with device(tmp_path, fleet["broker"], trust=[fleet["key"]["path"] + ".pub"]) as agent:
+        wait_until(lambda: any(each["online"] for each in api.get("state").json["fleet"]["devices"]))
         api.post("fleet/push", devices=["shop"])
         assert api.finish("fleet")["result"][0]["note"] == "updated"
         assert agent.keeper.model_id == model_id(model)

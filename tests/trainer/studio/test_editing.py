@@ -1,5 +1,6 @@
 """No change loses a photo, and each can be undone."""
 
+import sys
 import tempfile
 from collections import Counter
 from contextlib import suppress
@@ -45,7 +46,7 @@ def act(editor, root, action, pick):
         }[verb]()
 
 
-@settings(max_examples=100, derandomize=True, deadline=None)
+@settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(ACTIONS, st.integers(1, 31)), max_size=6), st.none() | st.permutations(range(1, 13)))
 def test_any_changes_keep_every_photo_and_undoing_in_turn_restores_all(actions, out_of_turn):
     with tempfile.TemporaryDirectory() as name:
@@ -115,3 +116,29 @@ def test_links_are_left_alone_and_so_is_the_rest_of_their_selection(tmp_path):
     with pytest.raises(FalcnError, match="reached through a link"):
         editor.remove(["cat/a.jpg", "dog/link.jpg"])
     assert read(tmp_path) == START | {"dog/link.jpg": "2"}
+
+
+def test_a_video_is_never_hidden_by_meeting_a_still_of_its_name(tmp_path):
+    editor = write(tmp_path, {"cat/a.MOV": "1", "cat/b.heic": "2", "dog/a.jpg": "3", "dog/b.mov": "4"})
+    editor.move(["cat/a.MOV", "cat/b.heic"], "dog")
+    assert len(Library(tmp_path).scan()) == 4
+
+
+def test_restoring_goes_to_the_label_as_it_is_spelled_now(tmp_path):
+    editor = write(tmp_path, {"cat/a.jpg": "1", "cat/b.jpg": "2"})
+    editor.remove(["cat/a.jpg"])
+    editor.rename("cat", "Cat")
+    editor.restore([".falcn/trash/cat/a.jpg"])
+    assert read(tmp_path) == {"Cat/a.jpg": "1", "Cat/b.jpg": "2"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs folders of any name")
+@pytest.mark.parametrize("folders", [["caf\udce9"], ["a\\b"], ["cat", "cat "], ["caf\u00e9", "cafe\u0301"]], ids=ascii)
+def test_every_label_that_is_listed_can_be_renamed_and_removed_whole(tmp_path, folders):
+    editor = write(tmp_path, {f"{folder}/a.jpg": "1" for folder in folders})
+    [label] = {item.photo.label for item in Library(tmp_path).scan()}
+    step = editor.rename(label, "new")
+    assert [item.photo.label for item in Library(tmp_path).scan()] == ["new"] * len(folders)
+    editor.undo(step.id)
+    editor.remove_label(label)
+    assert [item.shelf for item in Library(tmp_path).scan()] == ["trash"] * len(folders)

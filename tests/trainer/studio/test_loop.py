@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from tests.support.cameras import jpeg
 from tests.support.fleet import model_id
+from tests.support.waiting import wait_until
 from trainer.demo import samples
 
 
@@ -100,6 +101,7 @@ def test_from_an_empty_folder_to_a_device_that_learns(tmp_path, open_studio, bro
         for picture in (moon[:400, :400], moon[100:, 100:], moon[:400, 100:], sights["coffee"]):
             subscriber.publish("my pictures", jpeg(picture))
         expect(events).to_contain_text("coffee appeared")
+        wait_until(subscriber.events)
         assert {event["label"] for event in subscriber.events()} == {"coffee"}
 
         visit(page, "Inbox")

@@ -53,6 +53,15 @@ def test_the_gallery_by_keyboard_mouse_and_webcam(open_studio, tmp_path, sights)
     expect(page.get_by_text("1 photo taken")).to_be_visible()
     assert len(list(folder.glob("cat/webcam*.jpg"))) == 1
 
+    page.get_by_role("button", name="Done").click()
+    for number in range(1000):
+        (folder / f"{number:03}.jpg").write_bytes(number.to_bytes(2, "big"))
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.get_by_text("1,023 photos")).to_be_visible()
+    page.get_by_role("button", name="cat/new.jpg").press("End")
+    expect(page.get_by_role("button", name="999.jpg")).to_be_in_viewport()
+    assert page.locator(".thumb").count() < 200
+
 
 def test_labels_and_the_brokers_words_stay_text_and_fit_a_phone(open_studio, trained, broker, subscriber):
     (trained / "cat").rename(trained / MARKUP)
@@ -69,18 +78,19 @@ def test_labels_and_the_brokers_words_stay_text_and_fit_a_phone(open_studio, tra
     lines = page.get_by_role("list", name="Events").get_by_role("listitem")
     expect(lines).to_contain_text([f"{MARKUP} left", f"{MARKUP} appeared"])
     assert (lines.count(), page.locator("img[src=x]").count()) == (2, 0)
+    page.keyboard.press("2")
+    for warning in ("made or changed by a command", "The next model will not know these"):
+        expect(page.get_by_text(warning)).to_be_visible()
+    caption = "async () => (await import('/page/js/views/map-painter.js')).captionOf(['pets/cat', 'dog', 'horse'], 9)"
+    assert page.evaluate(caption) == "cat, dog +1"
     for number, view in enumerate(("Gallery", "Train", "Search", "Map", "Devices", "Inbox"), 1):
         page.keyboard.press(str(number))
         expect(page).to_have_title(re.compile(view))
         too_wide = "all => all.filter(element => element.scrollWidth > element.clientWidth).length"
         assert page.locator("html, .view, .scroll").evaluate_all(too_wide) == 0, view
 
-
-def test_only_the_photos_in_view_are_on_the_page(open_studio, tmp_path):
-    (many := tmp_path / "many").mkdir()
-    for number in range(10_000):
-        (many / f"{number:05}.jpg").write_bytes(number.to_bytes(2, "big"))
-    page = open_studio(many)
-    page.get_by_role("button", name="00000.jpg").press("End")
-    expect(page.get_by_role("button", name="09999.jpg")).to_be_in_viewport()
-    assert page.locator(".thumb").count() < 200
+    page.keyboard.press("3")
+    page.get_by_role("button", name="One from the gallery").click()
+    expect(page.locator(".verdict")).to_be_visible()
+    (trained / ".falcn/model.falcn").write_text("words")
+    expect(page.locator(".verdict")).to_be_hidden()

@@ -1,5 +1,7 @@
 """The broker, and errands to devices."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 from flask import Blueprint, Response
@@ -43,40 +45,22 @@ def join() -> Response:
 @routes.post("/fleet/push")
 def push() -> Response:
     errand, model, (line, key) = body(Errand), workspace().models.latest().path, workspace().devices.line()
-    job = (
-        workspace()
-        .lanes["fleet"]
-        .start(
-            "Pushing",
-            lambda progress: fleet.push(line, model, errand.devices, key, first=errand.first, progress=progress),
-        )
-    )
-    return answer(job)
+    return _start("Pushing", partial(fleet.push, line, model, errand.devices, key, first=errand.first))
 
 
 @routes.post("/fleet/rollback")
 def roll_back() -> Response:
     errand, (line, key) = body(Errand), workspace().devices.line()
-    job = (
-        workspace()
-        .lanes["fleet"]
-        .start("Rolling back", lambda progress: fleet.roll_back(line, errand.devices, key, progress=progress))
-    )
-    return answer(job)
+    return _start("Rolling back", partial(fleet.roll_back, line, errand.devices, key))
 
 
 @routes.post("/fleet/collect")
 def collect() -> Response:
     errand, library, (line, key) = body(Errand), workspace().library, workspace().devices.line()
     library.own(library.root / INBOX)
-    job = (
-        workspace()
-        .lanes["fleet"]
-        .start(
-            "Fetching pictures",
-            lambda progress: fleet.collect(
-                line, library.root, errand.devices, key, fresh=errand.fresh, progress=progress
-            ),
-        )
-    )
-    return answer(job)
+    work = partial(fleet.collect, line, library.root, errand.devices, key, fresh=errand.fresh)
+    return _start("Fetching pictures", work)
+
+
+def _start(title: str, errand: Callable[..., object]) -> Response:
+    return answer(workspace().lanes["fleet"].start(title, lambda progress: errand(progress=progress)))

@@ -4,12 +4,14 @@ import base64
 
 from flask import Blueprint, Response, request
 from msgspec import Struct
+from msgspec.structs import replace
 
 from edge_agent.pictures import Image
 from edge_agent.pictures.files import decode_picture
 from trainer.feedback import Search
 from trainer.studio import previews
 from trainer.studio.api import answer, body, workspace
+from trainer.studio.library import GoneError
 from trainer.studio.searching import Spoiling
 
 routes = Blueprint("search", __name__)
@@ -58,5 +60,13 @@ def rank() -> Response:
 
 @routes.post("/search/save")
 def save() -> Response:
-    body(Question).judged().save()
-    return answer()
+    """The model names photos as they were at training, so a mark on one that has moved since cannot be kept."""
+    question, present = body(Question), {item.name for item in workspace().library.scan()}
+    moved = {
+        name for name in question.relevant + question.irrelevant if {name, name.rpartition("#")[0]}.isdisjoint(present)
+    }
+    relevant, irrelevant = ([n for n in names if n not in moved] for names in (question.relevant, question.irrelevant))
+    if moved and not relevant + irrelevant:
+        raise GoneError("the marked photos have moved since training: train again, and mark them then")
+    replace(question, relevant=relevant, irrelevant=irrelevant).judged().save()
+    return answer({"moved": len(moved)})

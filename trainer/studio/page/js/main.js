@@ -74,7 +74,7 @@ addEventListener("hashchange", route);
 addEventListener("keydown", (event) => {
   if (isTyping(event) || event.altKey) return;
   if (event.ctrlKey || event.metaKey) {
-    if (event.key === "z" && store.gallery?.undo) undo(store.gallery.undo.step);
+    if (event.key === "z" && !event.repeat && store.gallery?.undo) undo(store.gallery.undo.step);
   } else if (VIEWS[event.key - 1]) location.hash = VIEWS[event.key - 1].id;
 });
 // Any action that fails says why, so none needs its own handler.

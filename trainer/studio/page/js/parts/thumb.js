@@ -29,6 +29,7 @@ export function box([left, top, right, bottom], text) {
 export function flagWords({ kind, about }) {
   return {
     duplicate: ["Duplicate", `The same picture as ${about}.`],
+    contradiction: ["Two labels", `The same picture as ${about}, under another label. Keep it under one.`],
     suspect: [`${about}?`, `It looks like ${about}, so it may have the wrong label.`],
     unreadable: ["Unreadable", `Training leaves it out: ${about}.`],
   }[kind];

@@ -27,7 +27,14 @@ export function sectionOf(label, photos, { open }) {
     open,
   }));
   const few = open && Boolean(label) && photos.length < FEW_PHOTOS && !photos.some((photo) => photo.video);
-  const heading = { key: `heading:${label}`, look: `${photos.length} ${open}`, label, open, few, size: photos.length };
+  const heading = {
+    key: `heading:${JSON.stringify(label)}`,
+    look: `${photos.length} ${open}`,
+    label,
+    open,
+    few,
+    size: photos.length,
+  };
   return { heading, cells, filler: open && { key: `add:${label}`, look: label, label, open, adds: true } };
 }
 

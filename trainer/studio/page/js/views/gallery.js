@@ -61,7 +61,7 @@ export function galleryView() {
     toolbar.hidden = !byName.size && !labels.length;
     about.textContent = toolbar.hidden
       ? "The things that falcn learns"
-      : `${count(photos, "photo")} of ${count(labels.length, "thing")}`;
+      : `${count(photos, "photo")} ${labels.length ? `of ${count(labels.length, "thing")}` : "without labels"}`;
     fill(
       actions,
       latest &&

@@ -3,10 +3,18 @@
 import { url } from "../api.js";
 import { pictureUrl } from "../parts/thumb.js";
 
-const ALL_PHOTOS_FROM = 14,
-  SHARP_FROM = 60,
+export const ALL_PHOTOS_FROM = 14;
+const SHARP_FROM = 60,
   LOADING_AT_ONCE = 4,
   KEPT_IMAGES = 2000;
+
+/** As many whole labels as fit in so many letters, and the number of the others. */
+export function captionOf(labels, letters) {
+  const [first, ...others] = labels.map((label) => label.split("/").at(-1));
+  let text = first?.length > letters ? `${first.slice(0, letters - 1)}…` : first;
+  while (others.length && `${text}, ${others[0]}`.length <= letters) text += `, ${others.shift()}`;
+  return others.length ? `${text} +${others.length}` : text;
+}
 
 export class Painter {
   #islands = [];
@@ -64,7 +72,7 @@ export class Painter {
         this.#square((sheet && scale >= SHARP_FROM && this.#middleOf(name)) || small, place(...spot), 0.92 * scale);
       }
     }
-    for (const { island, middle, radius } of visible) if (radius > 26) this.#caption(island, middle, radius);
+    for (const { island, middle, radius } of visible) if (radius > 34) this.#caption(island, middle, radius);
   }
 
   #shore({ cluster }, middle, radius) {
@@ -94,9 +102,7 @@ export class Painter {
   #caption({ labels, cluster }, [x, y], radius) {
     const { context } = this,
       { color, backgroundColor, fontFamily } = getComputedStyle(this.canvas.parentElement);
-    const whole = labels.map((label) => label.split("/").at(-1)).join(", ") || `Cluster ${cluster}`,
-      letters = Math.floor(radius / 4.2);
-    const text = whole.length > letters ? `${whole.slice(0, letters - 1)}…` : whole;
+    const text = captionOf(labels, Math.floor(radius / 3.6)) || `Cluster ${cluster}`;
     Object.assign(context, {
       font: `550 12px ${fontFamily}`,
       textAlign: "center",

@@ -3,11 +3,11 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
-import { heading, iconButton, needsModel } from "../parts/pieces.js";
+import { heading, iconButton, needsModel, notice } from "../parts/pieces.js";
 import { openViewer } from "../parts/viewer.js";
 import { store, watch } from "../store.js";
 import { Camera } from "./map-camera.js";
-import { Painter } from "./map-painter.js";
+import { ALL_PHOTOS_FROM, captionOf, Painter } from "./map-painter.js";
 
 const upended = (island) => ({
   ...island,
@@ -44,6 +44,7 @@ export function mapView() {
 
   function at({ x, y }) {
     const island = islands.find((island) => Math.hypot(island.x - x, island.y - y) < island.radius);
+    if (camera.scale < ALL_PHOTOS_FROM) return { island, place: -1 };
     const place = island?.photos.findIndex(
       ([, across, down]) => Math.max(Math.abs(across - x), Math.abs(down - y)) <= 0.5,
     );
@@ -64,7 +65,7 @@ export function mapView() {
     fill(
       pointed,
       island && [
-        island.photos[place]?.[0],
+        island.photos[place]?.[0] ?? captionOf(island.labels, 60),
         h("span.soft", ` Cluster ${island.cluster}, ${count(island.photos.length, "photo")}`),
       ],
     );
@@ -76,12 +77,13 @@ export function mapView() {
     async (shown) => {
       const model = store.state.model?.id;
       if (!shown || (model && model === mapped)) return;
-      [frame.hidden, blank.hidden] = [true, false];
+      [frame.hidden, blank.hidden, mapped] = [true, false, null];
       if (!model)
         return fill(blank, needsModel("map", "Training sorts the photos into clusters, and this map shows them."));
       fill(blank, h("div.empty", h("span.spinner"), h("p", "Laying out the map…")));
-      islands = await get("map");
-      [frame.hidden, blank.hidden, mapped] = [false, true, model];
+      const laid = await get("map").catch((error) => void fill(blank, notice("bad", `No map: ${error.message}`)));
+      if (!laid || model !== store.state.model?.id) return;
+      [frame.hidden, blank.hidden, mapped, islands] = [false, true, model, laid];
       if (canvas.clientHeight > canvas.clientWidth) islands = islands.map(upended);
       const photos = islands.reduce((sum, island) => sum + island.photos.length, 0);
       about.textContent = `${count(photos, "photo")} in ${count(islands.length, "cluster")}. Clusters that look alike lie near each other.`;

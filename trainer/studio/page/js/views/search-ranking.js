@@ -23,7 +23,10 @@ export class Ranking {
     this.question = question;
   }
 
+  /** What is shown or on its way belongs to another picture or model, and must not be marked. */
   clear() {
+    this.#turn++;
+    fill(this.#list);
     this.#marks.clear();
     this.#thumbs.clear();
   }
@@ -34,7 +37,10 @@ export class Ranking {
     this.#neighbors = neighbors;
     if (judged) this.#title([h("span.spinner"), " Ranking by your marks…"]);
     const hits = judged
-      ? await post("search/rank", this.#verdicts())
+      ? await post("search/rank", this.#verdicts()).catch((error) => {
+          this.#title("The ranking has failed.");
+          throw error;
+        })
       : neighbors.map((near) => ({ ...near, score: near.similarity }));
     if (turn !== this.#turn) return;
     this.#title(
@@ -62,8 +68,9 @@ export class Ranking {
 
   #title(words) {
     const save = async () => {
-      await post("search/save", this.#verdicts());
-      toast("Saved. The next training learns from these marks.");
+      const { moved } = await post("search/save", this.#verdicts());
+      if (moved) toast(`Saved, but for ${count(moved, "photo")} moved since training.`, { tone: "bad" });
+      else toast("Saved. The next training learns from these marks.");
       await refreshGallery();
     };
     fill(

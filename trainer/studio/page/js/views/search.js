@@ -84,6 +84,7 @@ export function searchView() {
       }),
     ];
     const fromGallery = () => choose(null, photos[Math.floor(Math.random() * photos.length)].name);
+    if (!model) result.hidden = true;
     fill(actions, !result.hidden && ways("", "shrinks"));
     if (!model) return fill(blank, needsModel("search", "Once it is trained, you can try it here on any picture."));
     fill(

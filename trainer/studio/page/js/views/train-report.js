@@ -7,12 +7,24 @@ import { card, link, notice } from "../parts/pieces.js";
 const HIGHER_IS_BETTER = ["top1", "named"],
   LISTED = 5;
 
+const FLAGS = {
+  duplicate: "duplicate",
+  contradiction: "contradicting photo",
+  suspect: "likely mislabel",
+  unreadable: "unreadable file",
+};
+
+export const some = (items) =>
+  items.slice(0, LISTED).join("; ") + (items.length > LISTED ? `; and ${items.length - LISTED} more` : "");
+
 const FACTS = {
   Model: ({ id }) => h("code", id.slice(0, 6)),
   Trained: ({ run }) => (run ? moment(run.time) : "–"),
-  Preset: ({ run }) => capital(run?.choices.preset ?? "–"),
+  Preset: ({ run, encoders }) =>
+    run ? capital(run.choices.preset) : h("span", { title: encoders.join(", ") }, "By a command"),
   Photos: ({ report }) => report.photos.toLocaleString("en"),
   Labels: ({ report }) => report.labels.toLocaleString("en"),
+  "Saved marks": ({ report }) => report.judgements.toLocaleString("en"),
   "False-match rate": ({ report }) => exactPercent(report.false_match_rate ?? 0),
   Size: ({ bytes }) => `${(bytes / 1e6).toFixed(1)} MB`,
 };
@@ -50,7 +62,7 @@ export function comparison(latest, previous, meanings) {
     ),
   );
   return card(
-    "Expected on new photos",
+    measured ? "Expected on new photos" : "The model",
     h(
       "table",
       h(
@@ -73,19 +85,15 @@ export function comparison(latest, previous, meanings) {
   );
 }
 
-export function findings(report) {
-  const some = (items) =>
-    items.slice(0, LISTED).join("; ") + (items.length > LISTED ? `; and ${items.length - LISTED} more` : "");
+/** `flags` are the gallery's as it is now. */
+export function findings(report, flags) {
   const confused = report.confusions.map(
     ({ label, taken_for, share }) => `${label} for ${taken_for} (${percent(share)})`,
   );
-  const flagged = [
-    [report.suspects, "likely mislabel"],
-    [report.duplicates, "duplicate"],
-    [report.skipped, "unreadable file"],
-  ]
-    .filter(([items]) => items.length)
-    .map(([items, noun]) => count(items.length, noun));
+  const flagged = Object.entries(Object.groupBy(flags, ({ kind }) => kind)).map(([kind, { length }]) =>
+    count(length, FLAGS[kind]),
+  );
+  const contradicting = report.contradictions.map((group) => group.slice(0, 3).join(" = "));
   const notes = [
     !report.labels &&
       notice("accent", "No photo has a label, so this model is plain image search: it gives the nearest photos."),
@@ -96,6 +104,7 @@ export function findings(report) {
       notice("accent", `Keypoints also find ${count(report.keypoints.labels, "label")} as flat things in clutter.`),
     flagged.length > 0 &&
       notice("warn", `Flagged under To check: ${flagged.join(", ")}.`, link("Open the gallery", "gallery")),
+    contradicting.length > 0 && notice("warn", `It learned the same photo under two labels: ${some(contradicting)}.`),
     report.few_photos.length > 0 && notice("warn", `Too few different photos: ${some(report.few_photos)}.`),
     confused.length > 0 && notice("warn", `It takes ${some(confused)}. Add photos that show the difference.`),
   ].filter(Boolean);

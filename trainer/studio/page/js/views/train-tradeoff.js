@@ -4,6 +4,7 @@ import { fill, h } from "../dom.js";
 import { capital, exactPercent, percent } from "../format.js";
 import { button, card, figures } from "../parts/pieces.js";
 
+/** Without `train`, the model comes from a command, whose other options the studio does not know. */
 export function tradeoff({ tradeoffs, false_match_rate }, meanings, train) {
   if (!tradeoffs.length) return null;
   const present = tradeoffs.findIndex(({ rate }) => rate === false_match_rate),
@@ -32,7 +33,9 @@ export function tradeoff({ tradeoffs, false_match_rate }, meanings, train) {
         "div.row",
         rate === false_match_rate
           ? button(`This model uses ${words}`, null, { disabled: true })
-          : button(`Train again with ${words}`, () => train(rate), { kind: "primary" }),
+          : train
+            ? button(`Train again with ${words}`, () => train(rate), { kind: "primary" })
+            : h("p.soft", "To apply it, give falcn train ", h("code", `--false-match-rate ${words}`)),
       ),
     );
   }

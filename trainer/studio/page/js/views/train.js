@@ -6,7 +6,7 @@ import { icon } from "../parts/icons.js";
 import { jobPanel, startJob } from "../parts/job.js";
 import { button, card, empty, form, heading, link, notice } from "../parts/pieces.js";
 import { isBusy, isStale, shelf, store, watch } from "../store.js";
-import { comparison, findings } from "./train-report.js";
+import { comparison, findings, some } from "./train-report.js";
 import { tradeoff } from "./train-tradeoff.js";
 
 const PRESETS = {
@@ -20,11 +20,12 @@ const choice = (input, title, about, kind = "") =>
   h(`label.choice.${kind}`, input, h("strong", title), h("span.soft.small", about));
 
 export function trainView() {
-  let rate;
+  let rate, latest;
   const presets = Object.entries(PRESETS).map(([value, words]) =>
     choice(h("input", { type: "radio", name: "preset", value, checked: value === "balanced" }), ...words, "boxed"),
   );
   const closed = h("input", { type: "checkbox" }),
+    losses = h("div.stack.tight"),
     start = button("Train", null, { symbol: "train", kind: "primary", type: "submit" });
   const choices = form(
     "card.stack",
@@ -36,12 +37,14 @@ export function trainView() {
       "Only these things can appear",
       "Names look-alike labels more often, and refuses only unrelated things.",
     ),
+    losses,
     start,
     h("p.soft.small", "A preset's first training downloads its network. Later ones encode only the new photos."),
   );
   const progress = jobPanel("training"),
     advice = h("div"),
     report = h("div.stack"),
+    notes = h("div"),
     actions = h("div.row");
 
   async function train(false_match_rate) {
@@ -66,7 +69,31 @@ export function trainView() {
     );
   }
 
+  /** What the latest model's report and the gallery as it is now say together. */
+  function warn() {
+    const { unusable } = store.state,
+      present = new Set(shelf("gallery").map((photo) => photo.label));
+    const lost = latest?.labels.filter((label) => !present.has(label)) ?? [];
+    fill(notes, latest && findings(latest.report, Object.values(store.gallery.flags)));
+    fill(
+      losses,
+      unusable && notice("bad", `${unusable}. Training replaces it.`),
+      latest &&
+        !latest.run &&
+        notice(
+          "warn",
+          "This model was made or changed by a command. Training here goes by the folders and the choices above, and keeps none of that command's options.",
+        ),
+      lost.length > 0 &&
+        notice("warn", `The next model will not know these, of which the gallery has no photos: ${some(lost)}.`),
+    );
+  }
+
   async function showReport(model) {
+    const told = model && (await get("reports"));
+    if (told?.latest?.id !== store.state.model?.id) return; // it has changed again, which calls this again
+    latest = told?.latest;
+    warn();
     fill(
       actions,
       model &&
@@ -84,16 +111,11 @@ export function trainView() {
           ),
         ),
       );
-    const { latest, previous, meanings } = await get("reports");
+    const { previous, meanings } = told;
     rate = latest.report.false_match_rate ?? undefined;
     closed.checked = latest.report.closed_set;
     choices.elements.preset.value = latest.run?.choices.preset ?? "balanced";
-    fill(
-      report,
-      comparison(latest, previous, meanings),
-      tradeoff(latest.report, meanings, train),
-      findings(latest.report),
-    );
+    fill(report, comparison(latest, previous, meanings), tradeoff(latest.report, meanings, latest.run && train), notes);
   }
 
   watch(
@@ -107,6 +129,7 @@ export function trainView() {
     advise,
   );
   watch(({ state }) => state.model, showReport);
+  watch(({ state, gallery }) => [state.unusable, gallery.tag], warn);
   return [
     heading("Train", "Learn the gallery, and see what to expect", actions),
     h("div.scroll", h("div.columns", h("div.stack", choices), h("div.stack", progress, advice, report))),
