@@ -55,7 +55,7 @@ def find_files(folder: Path, suffixes: Collection[str]) -> Iterator[str]:
 
     def walk(place: str | Path, prefix: str, trees: tuple[Path, ...]) -> Iterator[str]:
         with os.scandir(place) as listing:
-            entries = sorted((entry for entry in listing if _is_visible(entry.name)), key=lambda entry: entry.name)
+            entries = sorted((entry for entry in listing if is_visible(entry.name)), key=lambda entry: entry.name)
         for entry in entries:
             name = prefix + entry.name
             if not entry.is_symlink() and entry.is_dir():
@@ -70,12 +70,12 @@ def find_files(folder: Path, suffixes: Collection[str]) -> Iterator[str]:
     return walk(folder, "", (Path(os.path.realpath(folder)),))
 
 
-def _is_visible(name: str) -> bool:
+def is_visible(name: str) -> bool:
     return not name.startswith(".") and name not in _SYSTEM_FOLDERS
 
 
 def _lists(tree: Path, folder: Path) -> bool:
-    return folder.is_relative_to(tree) and all(map(_is_visible, folder.relative_to(tree).parts))
+    return folder.is_relative_to(tree) and all(map(is_visible, folder.relative_to(tree).parts))
 
 
 def read_picture(path: Path, side: int | None = SIDE) -> Image:

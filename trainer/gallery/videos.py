@@ -1,5 +1,6 @@
 """A video in a gallery, which counts as photos taken at even steps through it."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -19,10 +20,16 @@ PHOTOS_A_SECOND, MOST_PHOTOS = 2, 24
 def moments_of(video: Path) -> list[float]:
     """The seconds at which to take photos. A video that cannot be read has one, and reading that says why."""
     try:
-        with opened_video(video) as (capture, rate):
-            frames = _stated_frames(capture) or sum(iter(capture.grab, False))
+        facts = video.stat()
+        return list(_moments(video, facts.st_size, facts.st_mtime_ns))
     except (CameraError, OSError):
         return [0.0]
+
+
+@lru_cache(maxsize=4096)  # the studio lists its gallery every few seconds
+def _moments(video: Path, *_version: int) -> list[float]:
+    with opened_video(video) as (capture, rate):
+        frames = _stated_frames(capture) or sum(iter(capture.grab, False))
     count = int(np.clip(frames / rate * PHOTOS_A_SECOND, 1, MOST_PHOTOS))
     return sorted({round(int((step + 0.5) * frames / count) / rate, 2) for step in range(count)})
 

@@ -55,7 +55,7 @@ def neighbors_among(rows: Array, count: int) -> Array:
     if len(rows) <= _EXACTLY_AMONG:
         return nearest(rows, rows, count)
     rows = np.ascontiguousarray(rows, np.float32)
-    cells = faiss.index_factory(rows.shape[1], f"IVF{round(len(rows) ** 0.5)},Flat")
+    cells: Any = faiss.index_factory(rows.shape[1], f"IVF{round(len(rows) ** 0.5)},Flat")
     cells.cp.max_points_per_centroid, cells.nprobe = 64, 12
     cells.train(rows)
     cells.add(rows)

@@ -54,5 +54,6 @@ class Committee:
             )
             if others:
                 each = np.array([tally(ballots, len(ballots)) for ballots in zip(each, *others, strict=True)])
-            labels[part].flat, evidence[part].flat = classes[each.argmax(axis=1)], each.max(axis=1)
+            each = each.reshape(-1, features.shape[1], len(classes))
+            labels[part], evidence[part] = classes[each.argmax(axis=2)], each.max(axis=2)
         return labels, evidence

@@ -50,5 +50,5 @@ def _cutoff(index: Index, clusters: FALCN, queries: Array, truth: Array) -> floa
         if further > _CHEAP_SCAN:
             found = [index.search(*query, RECALL_AT)[0] for query in zip(queries, memberships, strict=True)]
             if recall(found, truth) >= _LEAST_RECALL:
-                return index.cutoff
+                return float(index.cutoff)
     return float(cutoffs[-1])

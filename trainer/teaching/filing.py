@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from edge_agent.errors import FalcnError
-from edge_agent.pictures.files import SUFFIXES, find_files
+from edge_agent.pictures.files import SUFFIXES, find_files, is_visible
 from edge_agent.storage import replacing
 from trainer.gallery import videos
 from trainer.gallery.folder import OWN_FOLDER, as_text, list_photos
@@ -24,7 +24,7 @@ def folder_for(gallery: Path, label: str) -> Path:
         raise FalcnError(f"{gallery}: no such folder for the gallery")
     levels = label.split("/")
     folder = gallery.joinpath(*levels)
-    if any(not level or level.startswith(".") for level in levels) or folder.parts != (*gallery.parts, *levels):
+    if not all(level and is_visible(level) for level in levels) or folder.parts != (*gallery.parts, *levels):
         raise FalcnError(f"the label '{label}' cannot be the name of a folder in a gallery")
     return folder
 

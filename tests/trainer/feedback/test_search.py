@@ -143,6 +143,7 @@ def test_the_command_searches_again_draws_and_saves(falcn, playroom, tmp_path):
     neighbors = json.loads(out)["neighbors"]
     assert (status, len(neighbors), neighbors[0]["image"], len(neighbors[1]["box"])) == (0, 5, liked, 4)
     saved = json.loads(next((gallery / ".falcn/feedback").iterdir()).read_text())
+    assert saved.pop("contents").keys() == {liked, disliked}
     assert saved == {"format": 1, "relevant": [liked], "irrelevant": [disliked]}
     lines = falcn("query", playroom[0], query, *verdicts, "--sheet", tmp_path / "sheet.png")[1].splitlines()
     assert [line.split()[0] for line in lines] == [neighbor["image"] for neighbor in neighbors]

@@ -134,6 +134,7 @@ def test_forgetting_trashes_the_photos_that_the_label_was_taught_by_and_no_other
         ("Cat", "moon", "has the label 'cat'"),
         (" ", "moon", "label is empty"),
         ("../up", "moon", "cannot be the name of a folder"),
+        ("#recycle", "moon", "cannot be the name of a folder"),
         ("moon", "missing.jpg", "missing.jpg: No such file"),
         ("moon", "shop.falcn", "not a picture"),
         ("moon", "gallery", "no pictures"),
