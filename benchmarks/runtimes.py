@@ -3,7 +3,7 @@
 A model is trained on each set, and the float graphs are kept as they are quantized. Both then answer the set's queries
 and strangers, each as it is and under two random camera faults. Accuracy is the first candidate's, on the queries.
 
-    python -m benchmarks.runtimes SET... [--preset NAME] [--old-python PATH]
+    python -m benchmarks.runtimes SET... [--preset NAME | --encoder NAME] [--old-python PATH]
 
 tflite-runtime needs numpy 1, so give the Python of an environment that has it and the agent as --old-python.
 """
@@ -62,9 +62,9 @@ def float_graphs() -> Iterator[dict[bytes, bytes]]:
         yield originals
 
 
-def train_both(gallery: Path, preset: str, stored: Path, exact: Path) -> None:
+def train_both(gallery: Path, settings: Settings, stored: Path, exact: Path) -> None:
     with float_graphs() as originals:
-        train(gallery, stored, Settings(preset=preset, keypoints="never", runtime="both"))
+        train(gallery, stored, settings)
     with open_model(stored) as model, exact.open("wb") as file:
         contents = {name: model.read(name) for name in model.manifest.parts if not name.endswith(SUFFIX)}
         graphs = {name: originals[contents[name]] for name in contents if name + SUFFIX in model.manifest.parts}
@@ -96,15 +96,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sets", type=Path, nargs="+", help="folders with gallery/, queries/ and strangers/")
     parser.add_argument("--preset", choices=PRESETS, default=DEFAULT_PRESET)
+    parser.add_argument("--encoder", action="append", default=[])
     parser.add_argument("--old-python")
     args = parser.parse_args()
+    settings = Settings(preset=args.preset, encoders=args.encoder, keypoints="never", runtime="both")
     pythons = dict.fromkeys(["onnxruntime", "ai-edge-litert"], sys.executable) | {"tflite-runtime": args.old_python}
 
     print("| Set | Frames | Runtime | Same label | Accuracy | Float model's | ms a frame |\n" + "|---" * 7 + "|")
     for photo_set in args.sets:
         with tempfile.TemporaryDirectory() as name:
             stored, exact = Path(name, "stored.falcn"), Path(name, "float.falcn")
-            train_both(photo_set / "gallery", args.preset, stored, exact)
+            train_both(photo_set / "gallery", settings, stored, exact)
             frames = write_frames(photo_set, Path(name))
             expected, float_accuracy, _ = ask(sys.executable, "onnxruntime", exact, frames)
             for runtime in filter(pythons.get, pythons):

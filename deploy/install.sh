@@ -13,6 +13,7 @@ usage: sudo deploy/install.sh --broker URL --trust NAME.pub [FLAGS]    install
 FLAGS are those of `falcn-agent run`, such as --camera, --device, --model, --username, --password-file and --ca-file.
 They are saved in /etc/falcn/agent.toml, and the files that they name are copied there. The default camera is 0.
 On a Jetson, --gpu-runtime WHEEL (a file or a URL) puts NVIDIA's onnxruntime-gpu in the place of the plain runtime.
+--tflite adds LiteRT, for models that hold only TFLite graphs. Upgrades keep both.
 
 example:
   sudo deploy/install.sh --broker mqtt://hub --device till --camera csi:0 --trust fleet-key.pub
@@ -77,7 +78,7 @@ build_release() {
         "${pip[@]}" download --no-deps --dest "$release/gpu" "$gpu_runtime"
         pins=('numpy<2; python_version < "3.11"') # what NVIDIA's wheels for JetPack 6 are built against
     fi
-    "${pip[@]}" install --prefer-binary "$release/source" "${pins[@]}"
+    "${pip[@]}" install --prefer-binary "$release/source${litert:+[tflite]}" "${pins[@]}"
     if [[ -n $gpu_runtime ]]; then
         "${pip[@]}" uninstall --yes onnxruntime
         "${pip[@]}" install "$release"/gpu/*.whl "${pins[@]}"
@@ -121,6 +122,7 @@ undo() {
 main() {
     local flags=()
     gpu_runtime=$(compgen -G "$PREFIX/current/gpu/*.whl" || true)
+    litert=$(compgen -G "$PREFIX/current/lib/python*/site-packages/ai_edge_litert" || true)
     case ${1-} in -h | --help) usage && return ;; esac
     [[ $EUID == 0 ]] || fail "run it with sudo"
     case $* in
@@ -139,6 +141,8 @@ main() {
         if [[ $1 == --gpu-runtime ]]; then
             gpu_runtime=${2:?--gpu-runtime needs a wheel}
             shift
+        elif [[ $1 == --tflite ]]; then
+            litert=wanted
         else
             flags+=("$1")
         fi

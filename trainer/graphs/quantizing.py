@@ -1,6 +1,6 @@
 """Storing a graph's weights as int8. The runtime turns them back into floats as it loads, so speed is unchanged.
 
-Feature maps stay float: MobileNetV3 does not stand their quantization, and gains little speed from it.
+Feature maps stay float: MobileNetV3 does not stand their quantization (benchmarks/full_integer.py).
 """
 
 from collections.abc import Container
