@@ -21,12 +21,14 @@ MISBEHAVE = """
 import os, sys
 if "{where}" in sys.orig_argv:
     from edge_agent.recognizer import Recognizer
-    recognize = Recognizer.recognize
-    def misbehave(self, *arguments, **options):
-        if self.model_id == "{model}":
-            {fault}
-        return recognize(self, *arguments, **options)
-    Recognizer.recognize = misbehave
+    def misbehaving(recognize):
+        def misbehave(self, *arguments, **options):
+            if self.model_id == "{model}":
+                {fault}
+            return recognize(self, *arguments, **options)
+        return misbehave
+    Recognizer.recognize = misbehaving(Recognizer.recognize)
+    Recognizer.recognize_view = misbehaving(Recognizer.recognize_view)
 """
 
 DIE_AT_STEP = """
