@@ -1,0 +1,1 @@
+"""The FALCN paper's tables."""
