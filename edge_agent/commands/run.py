@@ -26,9 +26,11 @@ def run(args: argparse.Namespace) -> None:
     if not config.model and not config.trust:
         raise ConfigError("no model is named: add --model MODEL.falcn, or --trust NAME.pub to wait for a pushed one")
 
+    from edge_agent.runtime.memory import share_one_heap
     from edge_agent.service.agent import Agent
     from edge_agent.service.logs import log_to_console
 
+    share_one_heap()
     log_to_console()
     agent = Agent(config)
     for number in (signal.SIGTERM, signal.SIGINT):

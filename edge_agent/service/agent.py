@@ -17,6 +17,7 @@ from edge_agent.delivery.outbox import Outbox
 from edge_agent.events.messages import timestamp
 from edge_agent.mqtt.link import Link
 from edge_agent.mqtt.topics import Topics, escape
+from edge_agent.runtime import memory
 from edge_agent.service.config import Config
 from edge_agent.service.device import temperature
 from edge_agent.service.home_assistant import HomeAssistant
@@ -149,6 +150,8 @@ class Agent:
             self.keeper.credit(now - self._tended_at)
         self._tended_at = now
         self._courier.tend()
+        if now >= self._status_at:
+            memory.trim()
         previous, self.status = self.status, self._take_status()
         if self.status.gist != previous.gist or now >= self._status_at:
             self._publish_status()

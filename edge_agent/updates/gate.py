@@ -11,10 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import msgspec
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from edge_agent.updates.keys import Keyring, fingerprint
+from edge_agent.updates.keys import Keyring, fingerprint, is_signed_by
 from edge_agent.updates.messages import (
     MAX_MESSAGE_BYTES,
     PROTOCOL,
@@ -80,10 +78,9 @@ class Gate:
             raise RefusedError(f"it speaks protocol {PROTOCOL}, not {envelope.protocol}: use one release of falcn")
         if envelope.key not in trusted:
             raise RefusedError(f"it does not trust key {fingerprint(envelope.key)}")
+        if not is_signed_by(envelope.key, envelope.signature, signed_bytes(envelope.request)):
+            raise RefusedError("the signature is wrong")
         try:
-            Ed25519PublicKey.from_public_bytes(envelope.key).verify(envelope.signature, signed_bytes(envelope.request))
             return msgspec.msgpack.decode(envelope.request, type=Request), envelope.key
-        except InvalidSignature:
-            raise RefusedError("the signature is wrong") from None
         except (ValueError, RecursionError) as error:
             raise RefusedError(f"it does not understand the command ({error})") from None

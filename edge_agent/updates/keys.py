@@ -6,9 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
 from edge_agent.errors import FalcnError
 from edge_agent.updates.messages import RefusedError
@@ -20,6 +17,11 @@ LARGEST_KEY_FILE_BYTES = 1 << 14
 
 
 def read_public_key(path: Path) -> bytes:
+    # The library takes 7 MiB, which a device that trusts no key is spared.
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+    from cryptography.hazmat.primitives.serialization import load_pem_public_key
+
     with path.open("rb") as file:
         text = file.read(LARGEST_KEY_FILE_BYTES)
     if b"PRIVATE KEY" in text:
@@ -31,6 +33,17 @@ def read_public_key(path: Path) -> bytes:
     if not isinstance(key, Ed25519PublicKey):
         raise FalcnError(f"{path}: not a public key from `falcn keygen`")
     return key.public_bytes_raw()
+
+
+def is_signed_by(key: bytes, signature: bytes, message: bytes) -> bool:
+    from cryptography.exceptions import InvalidSignature
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+    try:
+        Ed25519PublicKey.from_public_bytes(key).verify(signature, message)
+    except InvalidSignature:
+        return False
+    return True
 
 
 def fingerprint(key: bytes) -> str:

@@ -1,0 +1,89 @@
+"""The manual's commands, programs and links, and each command's help."""
+
+import re
+import shlex
+import shutil
+from importlib import import_module
+from pathlib import Path
+
+import cv2
+import pytest
+
+import edge_agent.commands
+import trainer.commands
+from trainer.demo import samples
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PROGRAMS = {"falcn": trainer.commands, "falcn-agent": edge_agent.commands}
+COMMANDS = {
+    f"{program} {name}": f"{package.__name__}.{name}"
+    for program, package in PROGRAMS.items()
+    for name in package.COMMANDS
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def commands(text):
+    lines = (line.removesuffix("&").partition(" > ")[0] for line in text.replace("\\\n", " ").splitlines())
+    return [words for line in lines if re.match(r"\s*falcn(-agent)? ", line) if (words := shlex.split(line, True))]
+
+
+@pytest.fixture
+def parse(monkeypatch):
+    """Runs a command line as far as its arguments, and gives the name of the command that it would run."""
+    reached = []
+    for name, module in COMMANDS.items():
+        monkeypatch.setattr(import_module(module), "run", lambda _, name=name: reached.append(name))
+    return lambda words: PROGRAMS[words[0]].main([word for word in words[1:] if word != "..."]) or reached.pop()
+
+
+@pytest.fixture
+def desk(gallery, model, tmp_path, monkeypatch):
+    """A working folder with the files that the manual speaks of."""
+    shutil.copytree(gallery, tmp_path / "photos")
+    shutil.copy(model, tmp_path / "shop.falcn")
+    (tmp_path / "test-photos/cat").mkdir(parents=True)
+    for name in ("shelf.jpg", "test-photos/cat/new.jpg"):
+        cv2.imwrite(str(tmp_path / name), samples.photograph("cat")[20:-30, 35:-15])
+    monkeypatch.chdir(tmp_path)
+
+
+def test_every_command_in_the_manual_is_understood(parse):
+    lines = [words for page in PAGES for block in blocks(page, "sh") for words in commands(block)]
+    assert len(lines) > 30
+    assert [parse(words) for words in lines] == [" ".join(words[:2]) for words in lines]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_commands_help_has_an_example_of_it(parse, name):
+    assert name in [parse(words) for words in commands(import_module(COMMANDS[name]).__doc__.partition("example")[2])]
+
+
+def test_the_training_page_runs(desk, hub, falcn):
+    outcomes = [falcn(*words[1:]) for words in commands(blocks(ROOT / "docs/training.md", "sh")[0])]
+    assert [status for status, *_ in outcomes] == [0, 0, 0, 0]
+    assert outcomes[1][1].startswith("shelf.jpg: cat")
+
+
+def test_the_python_page_runs(desk, capsys):
+    for program in blocks(ROOT / "docs/python.md", "python"):
+        exec(program, {})
+    assert capsys.readouterr().out.startswith("cat ")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    def is_there(file, anchor):
+        target = page.parent / file if file else page
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor and target.is_file() else []
+        return target.exists() and anchor in [
+            "",
+            *(re.sub(r"[^\w\- ]", "", h.lower()).replace(" ", "-") for h in headings),
+        ]
+
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+    assert [link for link in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose) if not is_there(*link)] == []
