@@ -144,9 +144,8 @@ def measure(photos: Path, folder: Path, count: int) -> None:
     with get_context("spawn").Pool(1) as fresh:
         print(f"\n{count:,} photos; falcn's index takes {fresh.apply(resident_bytes, [file]) / count:.0f} bytes each")
     for name, (settings, reached) in (rows | {"exact": ("", 1.0)}).items():
-        print(
-            f"{name:<15}{1e6 * times[name]:9.1f} µs{times[name] / times['falcn']:8.2f}x  recall {reached:.3f}  {settings}"
-        )
+        ratio = times[name] / times["falcn"]
+        print(f"{name:<15}{1e6 * times[name]:9.1f} µs{ratio:8.2f}x  recall {reached:.3f}  {settings}")
 
 
 def main() -> None:
