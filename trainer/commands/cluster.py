@@ -1,25 +1,19 @@
 """Sort photos into groups, without being told how many.
 
 With -o it writes a gallery: a folder for each group, to rename and train on, and the contact sheet groups.html.
-FOLDER is only read. It exits with 1 if a picture cannot be read, after sorting all the others.
+FOLDER is only read, and its videos are left out. It exits with 1 if a picture cannot be read, after sorting the others.
 
 example:
   falcn cluster unsorted -o gallery
 """
 
 import argparse
-import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import msgspec
 
 from edge_agent.console import printable
 from edge_agent.errors import FalcnError, PictureError
-
-if TYPE_CHECKING:
-    from trainer.sorting import Placement
+from trainer.commands._pictures import pictures_in, print_json, print_unreadable
 
 _DETAILS = {"fine": 0.15, "normal": 1, "coarse": 6}
 """Multiples of the usual number of steps."""
@@ -53,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
 
     if args.link and not args.output:
         raise FalcnError("--link needs -o GALLERY, the folder for the links")
-    images = _pictures(args.folder)
+    images = pictures_in(args.folder)
     if args.output:
         check_target(args.output, Path(args.folder))
     paths, encoders = [Path(image) for image in images], load_encoders(args.encoder or ENCODERS, args.weights)
@@ -65,7 +59,10 @@ def run(args: argparse.Namespace) -> int:
             write_gallery(args.output, groups, args.link, progress)
 
     for image, place in zip(images, places, strict=True):
-        _print_place(as_text(image), place, args.json)
+        if isinstance(place, PictureError):
+            print_unreadable(as_text(image), place, args.json)
+        elif args.json:
+            print_json(as_text(image), {"cluster": place.cluster, "membership": round(place.membership, 4)})
     if not args.json:
         for name, photos in groups.items():
             names = [as_text(photo.path.relative_to(args.folder)) for photo in photos]
@@ -74,26 +71,3 @@ def run(args: argparse.Namespace) -> int:
         wrote = f"Wrote {count(len(groups), 'group')}. See {as_text(args.output / SHEET)}"
         print(printable(wrote), file=sys.stderr if args.json else sys.stdout)
     return int(any(isinstance(place, PictureError) for place in places))
-
-
-def _pictures(folder: str) -> list[str]:
-    from edge_agent.pictures.files import SUFFIXES, find_files
-
-    if not Path(folder).is_dir():
-        raise FalcnError(f"{folder}: {'not a folder' if Path(folder).exists() else 'no such folder'}")
-    images = [os.path.join(folder, name) for name in find_files(Path(folder), SUFFIXES)]  # noqa: PTH118 - as given
-    if not images:
-        raise FalcnError(f"{folder} holds no pictures")
-    return images
-
-
-def _print_place(image: str, place: "Placement | PictureError", as_json: bool) -> None:
-    if as_json:
-        fields = {"error": str(place)} if isinstance(place, PictureError) else _fields(place)
-        sys.stdout.buffer.write(msgspec.json.encode({"image": image, **fields}) + b"\n")
-    elif isinstance(place, PictureError):
-        print(printable(f"falcn: {image}: {place}"), file=sys.stderr)
-
-
-def _fields(place: "Placement") -> dict[str, object]:
-    return {"cluster": place.cluster, "membership": round(place.membership, 4)}

@@ -11,7 +11,7 @@ import argparse
 from pathlib import Path
 
 from edge_agent.console import printable
-from edge_agent.errors import PictureError
+from trainer.commands._pictures import read_named
 
 _COMMAND = "falcn inspect"
 
@@ -23,19 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from PIL import Image
-
-    from edge_agent.pictures.files import read_picture
     from trainer.gallery.folder import as_text
     from trainer.reports.drawings import check_drawing, save_drawing
     from trainer.reports.stages import draw, stages_of
 
     check_drawing(args.output, _COMMAND)
-    try:
-        stages = stages_of(read_picture(args.image))
-    except PictureError as error:
-        raise PictureError(f"{args.image}: {error}") from error
-    save_drawing(Image.fromarray(draw(stages)[..., ::-1]), args.output, _COMMAND)
+    stages = stages_of(read_named(args.image))
+    save_drawing(draw(stages), args.output, _COMMAND)
     for stage in stages:
         print(f"{stage.title}: {stage.finding}")
     print(printable(f"Wrote {as_text(args.output)}."))

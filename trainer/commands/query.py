@@ -10,7 +10,6 @@ examples:
 """
 
 import argparse
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +19,7 @@ import msgspec
 from edge_agent.console import printable
 from edge_agent.errors import FalcnError, PictureError
 from edge_agent.results import Box, Neighbor, Result
+from trainer.commands._pictures import pictures_in, print_json, print_unreadable
 
 
 class _Found(Neighbor, frozen=True):
@@ -60,7 +60,7 @@ def _answer_each(args: argparse.Namespace) -> int:
     from trainer.reports.sheet import Sheet
 
     recognizer = Recognizer.load(args.model)
-    paths = list(_pictures(args.paths))
+    paths = list(_pictures(args.paths, args.sheet))
     sheet = Sheet(args.sheet, args.model, len(paths), args.top) if args.sheet else None
 
     def answer(path: str) -> Result | PictureError:
@@ -71,9 +71,12 @@ def _answer_each(args: argparse.Namespace) -> int:
 
     failed = False
     for path, result in zip(paths, parallel_map(answer, paths), strict=True):
-        failed |= isinstance(result, PictureError)
+        if isinstance(result, PictureError):
+            failed = True
+            print_unreadable(as_text(path), result, args.json)
+            continue
         (_print_json if args.json else _print_line)(as_text(path), result)
-        if sheet and isinstance(result, Result):
+        if sheet:
             sheet.add(Path(path), result)
     if sheet:
         sheet.save()
@@ -87,15 +90,16 @@ def _search_again(args: argparse.Namespace) -> int:
     from trainer.progress import ProgressBars
     from trainer.reports.sheet import Sheet
 
-    path, *others = _pictures(args.paths)
-    if others:
-        raise FalcnError(f"feedback is about one picture, not {1 + len(others)}")
+    paths = list(_pictures(args.paths, args.sheet))
+    if len(paths) != 1:
+        raise FalcnError(f"feedback is about one picture, not {len(paths)}")
+    path = paths[0]
     feedback = Feedback(args.model, args.save)
     sheet = Sheet(args.sheet, args.model, 1, args.top) if args.sheet else None
     try:
         picture = read_picture(Path(path))
     except PictureError as error:
-        (_print_json if args.json else _print_line)(as_text(path), error)
+        print_unreadable(as_text(path), error, args.json)
         return 1
     search = feedback.search(picture)
     search.judge(args.relevant, args.irrelevant)
@@ -118,28 +122,25 @@ def _search_again(args: argparse.Namespace) -> int:
     return 0
 
 
-def _pictures(paths: list[str]) -> Iterator[str]:
-    from edge_agent.pictures.files import find_pictures
-
+def _pictures(paths: list[str], sheet: Path | None) -> Iterator[str]:
+    """A sheet that an earlier run drew into a folder is none of its pictures."""
     for path in paths:
-        if not Path(path).is_dir():
+        if Path(path).is_dir():
+            yield from (found for found in pictures_in(path) if not (sheet and _is_same(Path(found), sheet)))
+        else:
             yield path
-            continue
-        found = [picture.relative_to(path) for picture in find_pictures(Path(path))]
-        if not found:
-            raise FalcnError(f"{path} holds no pictures")
-        yield from (os.path.join(path, picture) for picture in found)  # noqa: PTH118 - keeps the path as it was given
 
 
-def _print_json(image: str, result: Result | PictureError) -> None:
-    fields = {"error": str(result)} if isinstance(result, PictureError) else msgspec.structs.asdict(result)
-    sys.stdout.buffer.write(msgspec.json.encode({"image": image, **fields}) + b"\n")
+def _is_same(picture: Path, sheet: Path) -> bool:
+    return picture.name == sheet.name and picture.parent.resolve() == sheet.parent.resolve()
 
 
-def _print_line(image: str, result: Result | PictureError) -> None:
-    if isinstance(result, PictureError):
-        print(printable(f"falcn: {image}: {result}"), file=sys.stderr)
-    elif not result.candidates:
+def _print_json(image: str, result: Result) -> None:
+    print_json(image, msgspec.structs.asdict(result))
+
+
+def _print_line(image: str, result: Result) -> None:
+    if not result.candidates:
         nearest = ", ".join(f"{neighbor.image} {neighbor.similarity:.2f}" for neighbor in result.neighbors)
         print(printable(f"{image}: {'like' if result.objects else 'unknown; nearest are'} {nearest}"))
     elif result.label is None:

@@ -16,9 +16,9 @@ import argparse
 from pathlib import Path
 
 from edge_agent.console import printable
-from edge_agent.errors import PictureError
+from trainer.commands._pictures import read_named
 
-_SOFTWARE = "falcn segment"
+_COMMAND = "falcn segment"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,21 +34,16 @@ def run(args: argparse.Namespace) -> None:
     import numpy as np
     from PIL import Image
 
-    from edge_agent.pictures.files import read_picture
     from trainer.gallery.folder import as_text
     from trainer.reports.drawings import check_drawing, save_drawing
     from trainer.segmenting import segment
 
-    check_drawing(args.output, _SOFTWARE)
-    try:
-        picture = read_picture(args.image, side=None)
-    except PictureError as error:
-        raise PictureError(f"{args.image}: {error}") from error
-    regions, iterations = segment(picture, args.method, args.regions)
+    check_drawing(args.output, _COMMAND)
+    regions, iterations = segment(read_named(args.image, full_size=True), args.method, args.regions)
     count = int(regions.max()) + 1
     # Viridis grows brighter all along, so the regions stay distinct for a reader that turns the picture grey.
     palette = cv2.applyColorMap(np.linspace(0, 255, count).astype(np.uint8), cv2.COLORMAP_VIRIDIS)[..., ::-1]
     drawing = Image.fromarray(regions)
     drawing.putpalette(palette.tobytes())
-    save_drawing(drawing, args.output, _SOFTWARE)
+    save_drawing(drawing, args.output, _COMMAND)
     print(printable(f"Wrote {as_text(args.output)} (regions: {count}, iterations: {iterations})."))

@@ -4,19 +4,20 @@ import hashlib
 import threading
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
 
-from edge_agent.errors import FalcnError
+from edge_agent.errors import FalcnError, PictureError
 from edge_agent.index import IndexTable
 from edge_agent.modelfile.archive import open_model
 from edge_agent.modelfile.tables import NO_LABEL, Packed, PhotoTable
 from edge_agent.pictures import Image
 from edge_agent.pictures.boxes import clipped
-from edge_agent.pictures.files import decode_picture
+from edge_agent.pictures.files import decode_picture, read_picture
 from edge_agent.recognizer import Recognizer
 from edge_agent.results import WHOLE_FRAME, Box
 from trainer.encoding.photos import thumbnail
@@ -78,13 +79,19 @@ class Feedback:
         parts = Path(image).parts
         for skipped in range(len(parts) if Path(image).is_file() else 1):
             name = as_text("/".join(parts[skipped:]))
-            for spelling in (name, unicodedata.normalize("NFC", name)):
-                if spelling in self._numbers:
-                    return self._numbers[spelling]
+            number = self._numbers.get(name, self._numbers.get(unicodedata.normalize("NFC", name)))
+            if number is not None and (not skipped or self._shows(Path(image), number)):
+                return number
         raise FalcnError(f"the model has no photo '{as_text(image)}': name it as results do, such as '{self.names[0]}'")
 
     def label_of(self, number: int) -> str | None:
         return None if number == NO_LABEL else self.recognizer.labels[number]
+
+    def _shows(self, file: Path, number: int) -> bool:
+        """Cameras reuse names, so a path that only ends like a photo's may lead to another."""
+        with suppress(PictureError):
+            return thumbnail(read_picture(file)) == self._thumbnails[number]
+        return False
 
 
 class Search:

@@ -4,16 +4,18 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from PIL import Image as Pillow
 
 from edge_agent.encoders import classic
 from edge_agent.foreground import backdrop
 from edge_agent.pictures import Image, cleaning
 from trainer.encoding.views import fit_within
 from trainer.learning.arrays import Array
+from trainer.reports.drawings import scaled, stacked, tile
 from trainer.segmenting.objects import find_made_things, rim
 
 SIDE = 320
-_COLUMNS, _GAP, _CAPTION = 4, 10, 44
+_COLUMNS = 4
 _RED = (0, 0, 255)
 
 
@@ -50,14 +52,15 @@ def stages_of(frame: Image) -> list[Stage]:
     ]
 
 
-def draw(stages: list[Stage]) -> Image:
+def draw(stages: list[Stage]) -> Pillow.Image:
     """The stages in rows, each over its caption."""
-    pictures = [_enlarged(stage.picture) for stage in stages]
+    pictures = [scaled(stage.picture, SIDE, cv2.INTER_NEAREST) for stage in stages]
     rows = []
     for first in range(0, len(stages), _COLUMNS):
-        height = max(len(picture) for picture in pictures[first : first + _COLUMNS])
-        rows.append(np.hstack([_tile(n + 1, stages[n], pictures[n], height) for n in range(first, first + _COLUMNS)]))
-    return np.asarray(cv2.copyMakeBorder(np.vstack(rows), 0, 0, 0, _GAP, cv2.BORDER_CONSTANT, value=(255, 255, 255)))
+        row = range(first, first + _COLUMNS)
+        room = max(len(pictures[n]) for n in row), SIDE
+        rows.append(np.hstack([tile(pictures[n], room, f"{n + 1}. {stages[n].title}", stages[n].finding) for n in row]))
+    return stacked(rows)
 
 
 def _otsu(picture: Image) -> tuple[Array, str]:
@@ -76,17 +79,3 @@ def _only(picture: Image, where: Array) -> Image:
     """The rest fades into a chequer, which no dark or pale thing can be taken for."""
     chequer = 170 + 30 * ((np.indices(where.shape) // 8).sum(axis=0) % 2)
     return np.where(where[..., None], picture, chequer[..., None] + picture // 6).astype(np.uint8)
-
-
-def _enlarged(picture: Image) -> Image:
-    size = [max(1, side * SIDE // max(picture.shape[:2])) for side in picture.shape[1::-1]]
-    return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_NEAREST))
-
-
-def _tile(number: int, stage: Stage, picture: Image, height: int) -> Image:
-    tile = np.full((_GAP + height + _CAPTION, _GAP + SIDE, 3), 255, np.uint8)
-    tile[_GAP + height - len(picture) : _GAP + height, _GAP : _GAP + picture.shape[1]] = picture
-    for line, (text, ink) in enumerate([(f"{number}. {stage.title}", 30), (stage.finding, 110)], 1):
-        origin = (_GAP, _GAP + height + 18 * line)
-        cv2.putText(tile, text, origin, cv2.FONT_HERSHEY_SIMPLEX, 0.45, (ink,) * 3, lineType=cv2.LINE_AA)
-    return tile

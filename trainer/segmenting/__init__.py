@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge_agent.errors import FalcnError
+from edge_agent.errors import FalcnError, PictureError
 from edge_agent.pictures import Image
 from trainer.learning.arrays import Array
 from trainer.segmenting.methods import METHODS
@@ -31,6 +31,8 @@ class Segmentation(NamedTuple):
 
 def segment(picture: Image, method: str = "markov", regions: int | None = None, iterations: int = 40) -> Segmentation:
     """Split a BGR `uint8` picture into at most `regions`, or into as many as it seems to have."""
+    if getattr(picture, "dtype", None) != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
+        raise PictureError("a picture to segment must be a BGR uint8 array of height x width x 3")
     if method not in METHODS:
         raise FalcnError(f"no method is named '{method}': choose from {', '.join(METHODS)}")
     if regions is not None and not 1 <= regions <= MOST_REGIONS:

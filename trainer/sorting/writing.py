@@ -3,8 +3,9 @@
 import os
 import shutil
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,12 +57,18 @@ def write_gallery(target: Path, groups: dict[str, list[Sorted]], link: bool, pro
 
 def _fill(folder: Path, photos: list[Path], link: bool) -> None:
     folder.mkdir()
+    seen = Counter[str]()
     for photo in photos:
-        place = folder / free_name(photo.name, lambda name: os.path.lexists(folder / name))
+        # Counted, because trying each number in turn would take long among thousands that are all `frame.jpg`.
+        seen[key := photo.name.casefold()] += 1
+        wanted = photo.name if seen[key] == 1 else f"{photo.stem} ({seen[key]}){photo.suffix}"
+        place = folder / free_name(wanted, lambda name: os.path.lexists(folder / name))
         if link:
             place.symlink_to(photo.resolve())
         else:
             shutil.copyfile(photo, place)
+            with suppress(OSError):  # some disks keep no dates or permissions
+                shutil.copystat(photo, place)
 
 
 def _sheet(groups: dict[str, list[Sorted]]) -> str:

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from trainer.gallery.folder import read_gallery
-from trainer.sorting import writing
+from trainer.sorting import Placement, writing
 
 CLASSIC = ("--encoder", "classic")
 
@@ -42,9 +42,28 @@ def test_it_writes_a_gallery_and_leaves_the_originals(falcn, unsorted, tmp_path,
     photos = read_gallery(tmp_path / "sorted").photos
     assert [photo.label for photo in photos] == ["group 0"] * 4 + ["group 1"] * 4
     assert sorted(photo.path.read_bytes() for photo in photos) == sorted(data for data, _ in before.values())
+    assert sorted(photo.path.stat().st_mtime_ns for photo in photos) == sorted(date for _, date in before.values())
     assert {photo.path.is_symlink() for photo in photos} == {bool(options)}
     assert (tmp_path / "sorted" / "groups.html").read_text().count("<img") == 8
     assert contents(unsorted) == before
+
+
+def test_files_of_one_name_are_numbered_without_searching(tmp_path, monkeypatch):
+    looks, lexists = [], os.path.lexists
+    monkeypatch.setattr(os.path, "lexists", lambda path: looks.append(path) or lexists(path))
+    names = ["a (3).jpg"] + ["a.jpg"] * 50
+    photos = [writing.Sorted(tmp_path / str(n) / name, Placement(0, 1, b"")) for n, name in enumerate(names)]
+    writing.write_gallery(tmp_path / "sorted", {"group": photos}, link=True)
+    assert {link.readlink() for link in (tmp_path / "sorted/group").iterdir()} == {photo.path for photo in photos}
+    assert len(looks) < 2 * len(names)
+
+
+def test_videos_are_not_left_out_in_silence(falcn, gallery, tmp_path):
+    (tmp_path / "clip.MP4").touch()
+    assert "reads no videos" in falcn("cluster", tmp_path, *CLASSIC)[2]
+    shutil.copy(gallery / "cat/near.jpg", tmp_path)
+    status, _, errors = falcn("cluster", tmp_path, *CLASSIC)
+    assert (status, f"Left out 1 video: {tmp_path / 'clip.MP4'}." in errors) == (0, True)
 
 
 def test_odd_names_stay_text(falcn, unsorted, tmp_path):

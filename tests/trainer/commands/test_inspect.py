@@ -35,7 +35,7 @@ def test_the_stages_mend_a_dark_and_speckled_picture():
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 700), (700, 1)])
 def test_any_shape_can_be_drawn(shape):
-    assert draw(stages_of(RNG.integers(256, size=(*shape, 3), dtype=np.uint8))).std() > 0
+    assert np.std(draw(stages_of(RNG.integers(256, size=(*shape, 3), dtype=np.uint8)))) > 0
 
 
 def test_it_replaces_its_own_drawing_and_never_a_photo(falcn, tmp_path):

@@ -82,6 +82,14 @@ def test_a_bad_verdict_changes_nothing(playroom):
         search.save()
 
 
+def test_a_file_is_not_taken_for_a_gallery_photo_by_its_name_alone(playroom, tmp_path):
+    feedback = Feedback(playroom[0])
+    one, other = feedback.names[:2]
+    assert feedback.number_of(str(shutil.copy(playroom[1] / one, tmp_path / one))) == 0
+    with pytest.raises(FalcnError, match="no photo"):
+        feedback.number_of(str(shutil.copy(playroom[1] / one, tmp_path / other)))
+
+
 def test_regions_are_tagged_with_the_label_and_the_backdrop_is_not(toy_model):
     feedback = Feedback(toy_model)
     search = feedback.search(with_toy(np.full((128, 128, 3), 25, np.uint8), "cone", (64, 64), 120))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from benchmarks.segmenting import NOISES, agreement, drawn, pixel_errors
-from edge_agent.errors import FalcnError
+from edge_agent.errors import FalcnError, PictureError
 from trainer.segmenting import METHODS, segment
 from trainer.segmenting.methods import flicm, gustafson_kessel
 from trainer.segmenting.pixels import colors
@@ -110,3 +110,9 @@ def test_the_benchmark_s_measures_are_the_usual_ones():
 def test_a_bad_choice_is_named(method, count, cause):
     with pytest.raises(FalcnError, match=cause):
         segment(drawing(1)[0], method, count)
+
+
+@pytest.mark.parametrize("picture", [None, np.zeros((9, 9), np.uint8), np.zeros((9, 9, 3)), np.zeros((0, 9, 3), "u1")])
+def test_what_is_no_bgr_picture_is_refused(picture):
+    with pytest.raises(PictureError, match="BGR uint8"):
+        segment(picture)
