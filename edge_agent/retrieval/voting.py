@@ -24,6 +24,7 @@ def tally(ballots: Iterable[Vectors], members: int) -> Vectors:
         return drawn[0]
     mean: Vectors = np.mean(drawn, axis=0)
     winner = max(votes, key=lambda label: (votes[label], mean[label]))
-    capped: Vectors = np.minimum(mean, np.nextafter(mean[winner], -np.inf))
+    # With a plain -inf, numpy 1 takes a step of float64, which rounding undoes.
+    capped: Vectors = np.minimum(mean, np.nextafter(mean[winner], np.float32(-np.inf)))
     capped[winner] = mean[winner]
     return capped

@@ -27,3 +27,9 @@ def test_members_are_skipped_once_the_vote_is_decided(choices, asked):
     ballots = iter(np.eye(2, dtype=np.float32)[choices])
     tally(ballots, len(choices))
     assert len(choices) - len(list(ballots)) == asked
+
+
+def test_the_elected_label_leads_alone():
+    """The agent breaks a tie by the labels' numbers."""
+    evidence = count([0.0, 1.0], [0.3, 0.2], [0.3, 0.2])
+    assert evidence[0] > evidence[1]
