@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 
@@ -40,6 +41,7 @@ def run_program(program: str, about: str, modules: Iterable[str], argv: Sequence
     args = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may have letters that the locale lacks
+    warnings.filterwarnings("ignore", module="PIL")  # about odd metadata, and with no word of which file has it
     return _report_failure(program, args.run, args)
 
 

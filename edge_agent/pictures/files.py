@@ -3,17 +3,17 @@
 import io
 import os
 import stat
-import warnings
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from PIL import Image as Pillow
 from PIL import UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from edge_agent.errors import PictureError
 from edge_agent.pictures import Image
-from edge_agent.pictures.pixels import JPEG_FORMATS, shown
+from edge_agent.pictures.pixels import shown
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif"}
@@ -25,16 +25,14 @@ MAX_FILE_BYTES = 512 << 20
 MAX_JPEG_PIXELS, MAX_PIXELS = 250_000_000, 128_000_000
 """A camera's JPEG is shrunk as it is decoded. A progressive one, like any other picture, is first held whole."""
 
-_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "AVIF", "TIFF")
+_FORMATS = ("PNG", "GIF", "BMP", "PPM", "WEBP", "AVIF", "TIFF")
 """Not all that Pillow knows: some of those start other programs."""
+_JPEG_START = b"\xff\xd8\xff"
 _HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1")
 _SYSTEM_FOLDERS = frozenset(
     {"@eaDir", "@Recycle", "@Recently-Snapshot", "@__thumb", "#recycle", "#snapshot", "__MACOSX"}
     | {"$RECYCLE.BIN", "$Recycle.Bin", "System Volume Information", "lost+found"}
 )
-
-Pillow.MAX_IMAGE_PIXELS = MAX_JPEG_PIXELS  # its own limit is below what phones take
-warnings.filterwarnings("ignore", module="PIL")  # about odd metadata, and with no word of which file has it
 
 
 def is_picture(path: Path) -> bool:
@@ -64,14 +62,22 @@ def find_files(folder: Path, suffixes: Collection[str]) -> Iterator[str]:
                 target = Path(entry).resolve()
                 if not any(tree.is_relative_to(target) or _lists(tree, target) for tree in trees):
                     yield from walk(entry.path, f"{name}/", (*trees, target))
-            elif name[name.rfind(".") :].lower() in suffixes and (entry.is_symlink() or entry.is_file()):
-                yield name  # a broken link too, so that it is reported, but no pipe, which would never end
+            elif name[name.rfind(".") :].lower() in suffixes and _is_file_or_gone(entry):
+                yield name
 
     return walk(folder, "", (Path(os.path.realpath(folder)),))
 
 
 def is_visible(name: str) -> bool:
     return not name.startswith(".") and name not in _SYSTEM_FOLDERS
+
+
+def _is_file_or_gone(entry: os.DirEntry[str]) -> bool:
+    """A broken link counts, so that it is reported. A pipe does not, since reading it would never end."""
+    try:
+        return entry.is_file(follow_symlinks=False) or stat.S_ISREG(entry.stat().st_mode)
+    except OSError:
+        return True
 
 
 def _lists(tree: Path, folder: Path) -> bool:
@@ -104,7 +110,7 @@ def decode_picture(data: bytes, side: int | None = SIDE) -> Image:
         raise PictureError("the file is empty")
     try:
         with _open(data) as picture:
-            streamed = picture.format in JPEG_FORMATS and not picture.info.get("progressive")
+            streamed = picture.format == "JPEG" and not picture.info.get("progressive")
             pixels, limit = picture.width * picture.height, MAX_JPEG_PIXELS if streamed else MAX_PIXELS
             if pixels > limit:
                 raise PictureError(f"the picture has {pixels / 1e6:,.0f} megapixels, and the limit is {limit // 10**6}")
@@ -112,7 +118,7 @@ def decode_picture(data: bytes, side: int | None = SIDE) -> Image:
     except PictureError:
         raise
     except Pillow.DecompressionBombError as error:
-        raise PictureError(f"the picture is far over the limit of {MAX_JPEG_PIXELS // 10**6} megapixels") from error
+        raise PictureError(f"the picture is far over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except MemoryError as error:
         raise PictureError("there is not enough memory for a picture of this size") from error
     except UnidentifiedImageError as error:
@@ -129,6 +135,8 @@ def reduction_for(size: tuple[int, int], side: int | None) -> int:
 
 def _open(data: bytes) -> Pillow.Image:
     """Only the header is read here."""
+    if data.startswith(_JPEG_START):  # `open` refuses a phone's 200 megapixels, by a limit that the process shares
+        return JpegImageFile(io.BytesIO(data))
     if data[4:12] not in _HEIC_BRANDS:
         return Pillow.open(io.BytesIO(data), formats=_FORMATS)
     with suppress(UnidentifiedImageError, RuntimeError):  # an AVIF can start in the same way

@@ -13,9 +13,6 @@ from PIL.Image import Transpose
 
 from edge_agent.pictures import Image
 
-JPEG_FORMATS = ("JPEG", "MPO")
-"""Phones write the second: a JPEG with more pictures, such as a depth map, behind it."""
-
 _REDUCED = {
     1: cv2.IMREAD_COLOR,
     2: cv2.IMREAD_REDUCED_COLOR_2,
@@ -38,7 +35,7 @@ _UNSEEN_LEVELS = 2
 
 def shown(picture: Pillow.Image, data: bytes, reduction: int) -> Image:
     """The pixels of a `picture` that was opened from `data`, with `reduction` times fewer each way (a power of 2)."""
-    if picture.format in JPEG_FORMATS:
+    if picture.format == "JPEG":
         if picture.mode != "CMYK" and reduction in _REDUCED and not _to_srgb(_profile(picture), picture.mode):
             return _plain_jpeg(data, reduction)
         width = picture.width

@@ -1,5 +1,6 @@
 import os
 import struct
+import subprocess
 import sys
 import zlib
 from contextlib import suppress
@@ -38,6 +39,7 @@ def test_links_lead_elsewhere_but_never_back_or_to_what_is_listed_anyway(tmp_pat
     for name, target in (links | {"gone.jpg": "nowhere", "linked.jpg": "../private.jpg"}).items():
         (gallery / name).symlink_to(target)
     os.mkfifo(gallery / "pipe.jpg")
+    (gallery / "piped.jpg").symlink_to("pipe.jpg")
     assert list(find_files(gallery, SUFFIXES)) == ["a/1.jpg", "b/2.jpg", "c/3.jpg", "d/4.jpg", "gone.jpg", "linked.jpg"]
 
 
@@ -94,7 +96,8 @@ def test_the_largest_photos_need_little_memory_and_larger_ones_are_refused(tmp_p
         jpeg_claiming(8160, 6120): "(765, 1020, 3)",
         jpeg_claiming(16320, 12240): "(765, 1020, 3)",
         jpeg_claiming(20000, 15000): "the picture has 300 megapixels, and the limit is 250",
-        jpeg_claiming(65500, 65500): "the picture is far over the limit of 250 megapixels",
+        jpeg_claiming(65500, 65500): "the picture has 4,290 megapixels, and the limit is 250",
+        png_claiming(65500, 65500): "the picture is far over the limit of 128 megapixels",
         jpeg_claiming(20000, 10000, progressive=True): "the picture has 200 megapixels, and the limit is 128",
         png_claiming(13000, 10000): "the picture has 130 megapixels, and the limit is 128",
         png_claiming(12000, 10000): "there is not enough memory for a picture of this size",
@@ -106,3 +109,14 @@ def test_the_largest_photos_need_little_memory_and_larger_ones_are_refused(tmp_p
     os.truncate(paths[-1], 2 << 30)
     setup = "from edge_agent.pictures.files import read_picture"
     assert outcomes_within(100, setup, "read_picture(path).shape", paths) == list(expected.values())
+
+
+def test_importing_it_leaves_the_programs_own_pillow_alone():
+    script = """
+import warnings, PIL.Image
+PIL.Image.MAX_IMAGE_PIXELS = 1000
+import edge_agent.pictures.files
+assert PIL.Image.MAX_IMAGE_PIXELS == 1000
+assert "PIL" not in str(warnings.filters)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
