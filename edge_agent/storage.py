@@ -27,6 +27,8 @@ def replacing(target: Path) -> Iterator[Path]:
 
     As with writing in place, a link stays a link, a private file stays private, and an error names `target`.
     """
+    if target.exists() and not (target.is_file() or target.is_dir()):  # root would replace /dev/null for everyone
+        raise OSError(errno.EINVAL, "it is a device or a pipe: name a file", str(target))
     real = Path(os.path.realpath(target))
     draft = real.with_name(f".{secrets.token_hex(4)}.draft")
     try:
@@ -42,7 +44,8 @@ def replacing(target: Path) -> Iterator[Path]:
             error.filename = str(target)
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # it is gone, or could never be made
+            draft.unlink()
 
 
 def _sync_folder(folder: Path) -> None:
