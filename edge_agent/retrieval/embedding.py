@@ -57,9 +57,9 @@ class ByEmbedding:
 
     def _check_fit(self, table: IndexTable) -> None:
         """Run every graph once: parts that do not fit together must fail now, and FAISS checks no lengths."""
-        features = self._each_member(np.zeros((32, 32, 3), np.uint8))
         labels = len(self._catalog.labels)
         try:
+            features = self._each_member(np.zeros((32, 32, 3), np.uint8))
             embedding, memberships = self._routing(features=next(features)[None])
             if labels:
                 list(self._ballots(embedding, features, [labels - 1]))

@@ -17,6 +17,10 @@ SUFFIX = ".tflite"
 VARIABLE = "FALCN_RUNTIME"
 
 
+class NoRuntimeError(ModelError):
+    """The model may be sound, but nothing here can run it."""
+
+
 class Runtime(NamedTuple):
     """A library that runs graphs of one format, by the name that pip knows."""
 
@@ -32,7 +36,7 @@ class Runtime(NamedTuple):
         try:
             return import_module(self.module)
         except (ImportError, OSError) as error:
-            raise ModelError(f"{self.name} is installed but does not load ({error}): install it again") from error
+            raise NoRuntimeError(f"{self.name} is installed but does not load ({error}): install it again") from error
 
 
 ONNXRUNTIME = Runtime("onnxruntime", ONNX, "onnxruntime")
@@ -59,17 +63,19 @@ def choose(formats: Collection[str]) -> Runtime:
     usable = installed()
     if wanted := os.environ.get(VARIABLE):
         if wanted not in (names := [runtime.name for runtime in usable]):
-            raise ModelError(f"{VARIABLE} is '{wanted}', but the installed runtimes are: {', '.join(names) or 'none'}")
+            raise NoRuntimeError(
+                f"{VARIABLE} is '{wanted}', but the installed runtimes are: {', '.join(names) or 'none'}"
+            )
         usable = [usable[names.index(wanted)]]
     for runtime in usable:
         if runtime.format in formats:
             return runtime
     needed = " or ".join(runtime.name for runtime in RUNTIMES if runtime.format in formats)
     if not usable:
-        raise ModelError(f"no runtime is installed: install {needed}")
+        raise NoRuntimeError(f"no runtime is installed: install {needed}")
     remedy = f"unset {VARIABLE}" if wanted else "install that"
     other = "convert the model with `falcn convert`" if ONNX in formats else "train with `--runtime both`"
-    raise ModelError(f"it needs {needed}, not {usable[0].name}: {remedy}, or {other}")
+    raise NoRuntimeError(f"it needs {needed}, not {usable[0].name}: {remedy}, or {other}")
 
 
 def graph_bytes(model: ModelFile, name: str) -> bytes:

@@ -63,6 +63,7 @@ def _model(config: Config) -> str:
     import numpy as np
 
     from edge_agent.recognizer import Recognizer
+    from edge_agent.runtime.choice import NoRuntimeError
     from edge_agent.updates.keeper import Keeper
 
     if not (model := Keeper(config.state_folder, config.model_file).file_in_use()):
@@ -72,6 +73,8 @@ def _model(config: Config) -> str:
     try:
         recognizer = Recognizer.load(model, threads=config.threads)
     except FalcnError as error:
+        if isinstance(error.__cause__, NoRuntimeError):  # it names its own remedy
+            raise
         raise FalcnError(f"{error}; copy it here from the workstation again") from error
     frame = np.random.default_rng(0).integers(100, 150, (480, 640, 3), np.uint8)
     seconds = min(timeit.repeat(lambda: recognizer.recognize(frame), number=1, repeat=5))

@@ -66,3 +66,9 @@ def test_a_snapshot_needs_no_model_and_outlives_a_broken_camera(tmp_path, capsys
     assert main(["snapshot", *cameras, "--rotate", "90", "-o", str(tmp_path / "out.jpg")]) == 1
     assert cv2.imread(str(tmp_path / "out-camera2.jpg")).shape == (30, 20, 3)
     assert "missing.mp4" in capsys.readouterr().err
+
+
+def test_the_doctor_does_not_blame_the_file_for_a_missing_runtime(tmp_path, broker, lite_model, capsys, monkeypatch):
+    monkeypatch.setenv("FALCN_RUNTIME", "onnxruntime")
+    _, lines = doctor(capsys, "--model", lite_model, "--camera", tmp_path, "--broker", broker.url, "--state", tmp_path)
+    assert lines[1].endswith("train with `--runtime both`")

@@ -5,7 +5,9 @@ import json
 import zipfile
 
 import msgspec
+import pytest
 
+from edge_agent import ModelError, Recognizer
 from edge_agent.modelfile.archive import MANIFEST, MAX_FILE_BYTES, open_model, write_model
 from tests.support.inputs import outcomes_within
 
@@ -62,6 +64,16 @@ def test_tables_that_disagree_are_refused_at_loading_or_do_no_harm(model, tmp_pa
     outcomes = outcomes_within(300, SETUP, "load_and_answer(path)", [model, *(tmp_path / name for name in cases)])
     assert outcomes.pop(0) == "answers"
     assert {n: told for n, told in zip(cases, outcomes, strict=True) if "unexpected" in told or "memory" in told} == {}
+
+
+@pytest.mark.parametrize("fixture", ["dual_model", "lite_model"])
+def test_a_network_of_another_size_than_stated_is_refused_at_loading(request, fixture, tmp_path):
+    with open_model(request.getfixturevalue(fixture)) as file, (path := tmp_path / "odd").open("wb") as target:
+        encoders = [msgspec.structs.replace(entry, size=64) for entry in file.manifest.encoders]
+        parts = {name: file.read(name) for name in file.manifest.parts}
+        write_model(target, msgspec.structs.replace(file.manifest, encoders=encoders), parts)
+    with pytest.raises(ModelError, match="do not fit together"):
+        Recognizer.load(path)
 
 
 def bomb(model, path, method, member=None):
