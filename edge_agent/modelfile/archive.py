@@ -1,6 +1,7 @@
 """Reading and writing the archive, with every part checked against the manifest."""
 
 import hashlib
+import io
 import os
 import zipfile
 import zlib
@@ -118,6 +119,12 @@ def write_model(target: BinaryIO, manifest: Manifest, parts: Mapping[str, bytes]
     with zipfile.ZipFile(target, "w") as archive:
         for name, data in members.items():
             archive.writestr(zipfile.ZipInfo(name), data)  # undated, and uncompressed so that it loads at once
+
+
+def in_memory(manifest: Manifest, parts: Mapping[str, bytes]) -> ModelFile:
+    """A model to try before it is written."""
+    write_model(file := io.BytesIO(), manifest, parts)
+    return ModelFile(zipfile.ZipFile(file))
 
 
 def _member_name(part: Part) -> str:

@@ -4,12 +4,10 @@ A device has a new model answer them in a child process, which runs this module.
 hangs it or eats its memory never reaches the agent.
 """
 
-import io
 import os
 import signal
 import subprocess
 import sys
-import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +15,7 @@ from pathlib import Path
 import msgspec
 
 from edge_agent.errors import FalcnError, ModelError
-from edge_agent.modelfile.archive import ModelFile, open_model, write_model
+from edge_agent.modelfile.archive import ModelFile, in_memory, open_model
 from edge_agent.modelfile.manifest import Manifest
 from edge_agent.modelfile.tables import Packed
 from edge_agent.pictures.files import decode_picture
@@ -42,8 +40,7 @@ class Question(msgspec.Struct, frozen=True):
 
 def with_exam(manifest: Manifest, parts: Mapping[str, bytes]) -> dict[str, bytes]:
     """The parts, and an exam made of some of the model's own thumbnails."""
-    write_model(file := io.BytesIO(), manifest, parts)
-    model = ModelFile(zipfile.ZipFile(file))
+    model = in_memory(manifest, parts)
     recognizer, thumbnails = Recognizer(model), model.table("thumbnails", Packed)
     questions = []
     for number in range(0, len(thumbnails), -(-len(thumbnails) // _QUESTIONS)):

@@ -27,5 +27,5 @@ def run(args: argparse.Namespace) -> None:
     (graph, *others), remarks = export(args.model, args.format, args.output)
     for remark in remarks:
         print(printable(remark), file=sys.stderr)
-    beside = " and ".join(file.name for file in others)
+    beside = " and ".join([", ".join(file.name for file in others[:-1]), others[-1].name])
     print(printable(f"Wrote {as_text(graph)} ({graph.stat().st_size / 1e6:.1f} MB), with {beside}."))

@@ -3,6 +3,7 @@
 >>> export(Path("shop.falcn"), "tflite", Path("exported"))
 """
 
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +12,14 @@ import msgspec
 from edge_agent.errors import FalcnError
 from edge_agent.modelfile.archive import open_model
 from edge_agent.modelfile.manifest import Label
-from edge_agent.runtime.choice import ONNX
+from edge_agent.runtime.choice import ONNX, TFLITE
 from edge_agent.storage import replacing
 from trainer.exporting.fusing import Input, Pieces, fused_onnx, fused_tflite
 from trainer.graphs.formats import check_format
 
 FORMAT = 1
+_FUSERS = {ONNX: fused_onnx, TFLITE: fused_tflite}
+_DESCRIPTION = "model.json"
 
 
 class Description(msgspec.Struct, frozen=True):
@@ -36,16 +39,27 @@ class Exported(NamedTuple):
 
 
 def export(path: Path, wanted: str, folder: Path) -> Exported:
-    """Write `model.onnx` or `model.tflite`, `model.json` and `labels.txt` into the folder."""
+    """Write `model.onnx` or `model.tflite`, `model.json` and `labels.txt` into the folder.
+
+    The two graphs share the other files. So if the folder holds another model's export in the other format, that is
+    written anew too: its numbers would stand for the wrong labels.
+    """
     check_format(wanted)
     if folder.exists() and not folder.is_dir():
         raise FalcnError(f"{folder} is a file: name a folder for the export")
     with open_model(path) as model:
         pieces, manifest = Pieces(model), model.manifest
     description = Description(FORMAT, model.id, list(dict.fromkeys(pieces.inputs)), manifest.labels)
-    contents = {
-        folder / f"model.{wanted}": fused_onnx(pieces) if wanted == ONNX else fused_tflite(pieces),
-        folder / "model.json": msgspec.json.format(msgspec.json.encode(description)) + b"\n",
+    contents = {folder / f"model.{wanted}": _FUSERS[wanted](pieces)}
+    other = TFLITE if wanted == ONNX else ONNX
+    if (stale := folder / f"model.{other}").exists() and _exported_from(folder) not in (None, model.id):
+        try:
+            check_format(other)
+            contents[stale] = _FUSERS[other](pieces)
+        except FalcnError as error:
+            raise FalcnError(f"{stale} is another model's, and cannot be renewed ({error}): remove it") from error
+    contents |= {
+        folder / _DESCRIPTION: msgspec.json.format(msgspec.json.encode(description)) + b"\n",
         folder / "labels.txt": "".join(f"{' '.join(label.name.splitlines())}\n" for label in manifest.labels).encode(),
     }
     folder.mkdir(parents=True, exist_ok=True)
@@ -64,3 +78,9 @@ def export(path: Path, wanted: str, folder: Path) -> Exported:
     if not manifest.labels:
         remarks.append("The model has no labels, so the graph ends at the embedding and its cluster.")
     return Exported(list(contents), remarks)
+
+
+def _exported_from(folder: Path) -> str | None:
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode((folder / _DESCRIPTION).read_bytes(), type=Description).model
+    return None

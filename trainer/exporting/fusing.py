@@ -31,11 +31,13 @@ class Pieces:
         wanted = [name for part in filter(None, self.networks) for name in (part, part + SUFFIX)]
         self.parts = {name: model.read(name) for name in wanted if name in model.manifest.parts}
         one_size = len({entry.size for entry in entries if entry.part}) == 1
+        names = [entry.name for entry in entries]
         self.inputs, self.features = [], []
         for number, entry in enumerate(entries):
             graph = self.parts.get(entry.part) or self.parts[entry.part + SUFFIX] if entry.part else None
             width = len(Features([Encoder(entry.name, entry.size, graph)])(np.zeros((32, 32, 3), np.uint8)))
-            features = Input(f"features_{number if graph else entry.name}", "float32", (1, width))
+            code = entry.name if names.count(entry.name) == 1 else f"{entry.name}_{entry.size}"
+            features = Input(f"features_{number if graph else code}", "float32", (1, width))
             picture = Input("picture" if one_size else f"picture_{entry.size}", "uint8", (1, entry.size, entry.size, 3))
             self.inputs.append(picture if graph else features)
             self.features.append(features)

@@ -1,6 +1,6 @@
 import shutil
 
-from edge_agent.modelfile.archive import open_model
+from edge_agent.modelfile.archive import open_model, write_model
 from edge_agent.runtime.choice import formats_of
 
 
@@ -32,3 +32,11 @@ def test_there_is_no_way_back_from_tflite_alone(falcn, lite_model, tmp_path):
     assert status == 1
     assert "train it again" in error
     assert not list(tmp_path.iterdir())
+
+
+def test_with_both_formats_it_is_tflite_that_takes_the_exam(falcn, dual_model, tmp_path):
+    with open_model(dual_model) as model, (path := tmp_path / "odd.falcn").open("wb") as file:
+        parts = {name: model.read(name) for name in model.manifest.parts}
+        write_model(file, model.manifest, parts | {"head.tflite": parts["routing.tflite"]})
+    status, _, error = falcn("convert", path, "--runtime", "both", "-o", tmp_path / "new.falcn")
+    assert (status, "odd.falcn was not converted" in error, list(tmp_path.iterdir())) == (1, True, [path])

@@ -137,3 +137,24 @@ def test_a_file_in_the_folders_place_is_kept(falcn, model, tmp_path):
     status, _, error = falcn("export", model, "-o", file)
     assert (status, file.read_text()) == (1, "mine")
     assert "name a folder" in error
+
+
+def test_no_graph_is_left_beside_another_models_labels(falcn, dual_model, lite_model, tmp_path):
+    path, folder = Path(shutil.copy(dual_model, tmp_path)), tmp_path / "exported"
+    export(path, "tflite", folder)
+    forget(path, "astronaut")
+    export(path, "onnx", folder)
+    assert [int(row[0]) for row in outputs_of(folder, "tflite")] == [int(row[0]) for row in outputs_of(folder, "onnx")]
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    status, _, error = falcn("export", lite_model, "--format", "tflite", "-o", folder)
+    assert (status, "model.onnx is another model's" in error) == (1, True)
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+
+def test_code_at_two_sizes_has_an_input_for_each(gallery, tmp_path):
+    settings = Settings(encoders=["tamura@32", "tamura@48"], keypoints="never")
+    train(gallery / "cat", path := tmp_path / "twice.falcn", settings)
+    export(path, "onnx", tmp_path)
+    inputs = {f"features_tamura_{size}": BUILT_IN["tamura"].encode(clean(FRAMES[0], size))[None] for size in (32, 48)}
+    [embedding], *_ = Graph((tmp_path / "model.onnx").read_bytes())(**inputs)
+    assert embedding == pytest.approx(Recognizer.load(path).embed(FRAMES[0]), abs=0.001)
