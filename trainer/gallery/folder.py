@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -20,6 +20,7 @@ OWN_FOLDER = ".falcn"
 FROM_FILENAMES = "filenames"
 
 _COPY_NUMBER = re.compile(r"(?<=\S) ?\(\d+\)$")
+_STILLS = ("heic", "jpg", "jpeg")
 _MOMENT = "#t="
 """As in a URL of a video."""
 
@@ -78,6 +79,13 @@ def photos_at(path: Path) -> list[Photo]:
     return list_photos(path) if path.is_dir() else _file_photos(path, as_text(path.name), None)
 
 
+def moving_halves(photos: Iterable[Path]) -> list[Path]:
+    """The videos of those that are Live Photos. One that is parted from its still counts as photos by itself."""
+    stems = {photo.with_suffix("") for photo in photos if photo.suffix[1:].lower() in _STILLS}
+    beside = (path for folder in {stem.parent for stem in stems} for path in folder.iterdir())
+    return sorted(path for path in beside if path.suffix.lower() == ".mov" and path.with_suffix("") in stems)
+
+
 def read_strangers(folder: Path) -> list[Photo]:
     """Photos of things that must stay unknown. Their labels only say which show the same thing."""
     return [replace(photo, name=f"strangers/{photo.name}") for photo in _some_photos(folder)]
@@ -96,7 +104,7 @@ def _some_photos(folder: Path, by_filename: bool = False) -> list[Photo]:
 
 def _photos(folder: Path, by_filename: bool) -> Iterator[Photo]:
     found = [file.rpartition(".") for file in files.find_files(folder, files.SUFFIXES | videos.SUFFIXES)]
-    stills = {stem for stem, _, suffix in found if suffix.lower() in ("heic", "jpg", "jpeg")}
+    stills = {stem for stem, _, suffix in found if suffix.lower() in _STILLS}
     spelled = cache(as_label)
     for stem, _, suffix in found:
         path, name = folder / f"{stem}.{suffix}", as_text(f"{stem}.{suffix}")

@@ -29,13 +29,15 @@ def read_table(path: Path, labels: Mapping[str, str | None]) -> tuple[Labels, De
         for start in range(len(steps)):
             by_path_end["/".join(steps[start:])].append(name)
     in_use = set(labels.values())
+    spellings = {_single_spaced(label): label for label in sorted(filter(None, in_use))}
     given: Labels = {}
     details: Details = {}
     rows = list(_rows(path))
     if not rows:
         raise FalcnError(f"{path} has no rows under its header")
-    for line, image, label, others in rows:
+    for line, image, cell, others in rows:
         place = f"{path}, line {line}"
+        label = cell if cell in in_use else spellings.get(_single_spaced(cell), _single_spaced(cell))
         if image:
             photo = _find_photo(image, by_path_end, place)
             if given.setdefault(photo, label or None) != (label or None):
@@ -91,7 +93,12 @@ def _cells(header: list[str], row: list[str]) -> tuple[str, str, dict[str, str]]
     spelling = {column.lower(): column for column in cells}
     image = next((cells.pop(spelling[column]) for column in _IMAGE_COLUMNS if column in spelling), "")
     label = cells.pop(spelling["label"])
-    return image, " ".join(label.split()), {column: cell for column, cell in cells.items() if cell}
+    return image, label, {column: cell for column, cell in cells.items() if cell}
+
+
+def _single_spaced(label: str) -> str:
+    """Pasting brings odd spaces, which would make a second label that looks like the first."""
+    return " ".join(label.split())
 
 
 def _text(cell: str) -> str:

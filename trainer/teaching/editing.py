@@ -16,6 +16,7 @@ from edge_agent.retrieval import keypoints
 from edge_agent.runtime.choice import SUFFIX
 from edge_agent.storage import replacing
 from edge_agent.updates.exam import with_exam
+from trainer.gallery.folder import as_label, as_text
 from trainer.graphs.formats import as_tflite
 from trainer.graphs.head import dequantize, read_head, write_head
 from trainer.learning.arrays import Array
@@ -57,6 +58,13 @@ class EditableModel:
         """The label of each photo that has one, by its path in the gallery."""
         pairs = zip(self.names, self.label_of, strict=True)
         return {name: self.labels[number].name for name, number in pairs if number != NO_LABEL}
+
+    def spelling_of(self, typed: str) -> str:
+        """The label that is meant. A table may have spelled it as no folder would, such as `salt / pepper`."""
+        names, label = [known.name for known in self.labels], as_label(typed := as_text(typed))
+        if not label:
+            raise FalcnError("the label is empty")
+        return typed if typed in names else next((name for name in names if as_label(name) == label), label)
 
     def number_of(self, label: str) -> int | None:
         """A label that differs from one of the model's only in case is taken for a slip."""

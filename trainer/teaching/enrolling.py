@@ -20,7 +20,7 @@ from edge_agent.pictures.files import is_picture
 from edge_agent.runtime import Graph
 from trainer.encoding.cache import Encoding
 from trainer.encoding.photos import PhotoEncoder, views_for
-from trainer.gallery.folder import Photo, as_label, as_text, photos_at
+from trainer.gallery.folder import Photo, as_text, photos_at
 from trainer.keypoints.partition import entry
 from trainer.keypoints.references import describe
 from trainer.learning.arrays import nearest, unit
@@ -50,7 +50,8 @@ def enroll(
     """Teach pictures, videos or folders of them, and copy them to `gallery`. Returns how many photos were new."""
     if is_picture(Path(label)) and os.path.lexists(label):
         raise FalcnError(f"{as_text(label)} is a picture: give the label before the photos")
-    model, label = EditableModel(path), _tidy(label)
+    model = EditableModel(path)
+    label = model.spelling_of(label)
     number, folder = model.number_of(label), gallery and folder_for(gallery, label)
     if number is None:
         number = len(model.labels)
@@ -67,7 +68,7 @@ def enroll(
         names, taken = [], set(model.names)
         for photo in new:
             moment = photo.name.removeprefix(photo.file)
-            names.append(free_name(f"{label}/{files[photo.path]}{moment}", taken.__contains__))
+            names.append(free_name(f"{label}/{files[photo.path]}", taken.__contains__, moment))
             taken.add(names[-1])
         _add_keypoints(model, number, new)
         _learn(model, number, names, [encodings[photo] for photo in new])
@@ -77,7 +78,8 @@ def enroll(
 
 def forget(path: Path, label: str, gallery: Path | None = None) -> Forgotten:
     """Take a label out of a model, and move its photos in `gallery` to the trash."""
-    model, label, count = EditableModel(path), _tidy(label), 0
+    model = EditableModel(path)
+    label, count = model.spelling_of(label), 0
     photos = photos_of(gallery, label, model.taught) if gallery else []
     if (number := model.number_of(label)) is not None:
         if len(model.labels) == 1:
@@ -93,12 +95,6 @@ def forget(path: Path, label: str, gallery: Path | None = None) -> Forgotten:
     if gallery:
         trash(gallery, photos)
     return Forgotten(count, len(photos))
-
-
-def _tidy(label: str) -> str:
-    if not (label := as_label(as_text(label))):
-        raise FalcnError("the label is empty")
-    return label
 
 
 def _encode(model: EditableModel, given: Iterable[Path], progress: Progress) -> dict[Photo, Encoding]:

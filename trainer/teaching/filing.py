@@ -12,7 +12,7 @@ from edge_agent.errors import FalcnError
 from edge_agent.pictures.files import SUFFIXES, find_files, is_visible
 from edge_agent.storage import replacing
 from trainer.gallery import videos
-from trainer.gallery.folder import OWN_FOLDER, as_text, list_photos
+from trainer.gallery.folder import OWN_FOLDER, as_text, list_photos, moving_halves
 
 TRASH = Path(OWN_FOLDER, "trash")
 _SUFFIXES = SUFFIXES | videos.SUFFIXES
@@ -52,7 +52,7 @@ def photos_of(gallery: Path, label: str, taught: Mapping[str, str]) -> list[Path
 
 def trash(gallery: Path, photos: list[Path]) -> None:
     """Move photos to the same place in the gallery's trash, and remove the folders that this leaves empty."""
-    for photo in photos:
+    for photo in [*photos, *moving_halves(photos)]:
         (place := gallery / TRASH / photo.parent.relative_to(gallery)).mkdir(parents=True, exist_ok=True)
         shutil.move(photo, _free_path(place, photo))
     for folder in {photo.parent for photo in photos} - {gallery}:
@@ -60,11 +60,11 @@ def trash(gallery: Path, photos: list[Path]) -> None:
             folder.rmdir()
 
 
-def free_name(name: str, is_taken: Callable[[str], bool]) -> str:
-    """`front.jpg`, or else `front (2).jpg` and so on."""
+def free_name(name: str, is_taken: Callable[[str], bool], ending: str = "") -> str:
+    """`front.jpg`, or else `front (2).jpg` and so on, followed by `ending`."""
     suffix = PurePosixPath(name).suffix
-    others = (f"{name.removesuffix(suffix)} ({number}){suffix}" for number in itertools.count(2))
-    return next(itertools.filterfalse(is_taken, itertools.chain([name], others)))
+    others = (f"{name.removesuffix(suffix)} ({number}){suffix}{ending}" for number in itertools.count(2))
+    return next(itertools.filterfalse(is_taken, itertools.chain([name + ending], others)))
 
 
 def _free_path(folder: Path, photo: Path) -> Path:

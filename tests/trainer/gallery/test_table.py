@@ -57,3 +57,10 @@ def test_what_is_ambiguous_is_named(tmp_path, text, cause):
 def test_another_encoding_is_named(tmp_path):
     with pytest.raises(FalcnError, match="CSV UTF-8"):
         read(tmp_path, "image,label\n2.jpg,café", "cp1252")
+
+
+@pytest.mark.parametrize("label", ["oat  milk", "oat\u3000milk"])
+def test_a_folder_with_odd_spaces_keeps_its_label(tmp_path, label):
+    (path := tmp_path / "labels.csv").write_text(f"image,label,price\n,{label},1\n2.jpg,oat milk,", "utf-8")
+    labels, details = read_table(path, {"a/1.jpg": label, "2.jpg": None})
+    assert (set(labels.values()), details) == ({label}, {label: {"price": "1"}})

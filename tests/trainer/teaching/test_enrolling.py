@@ -6,12 +6,14 @@ import pytest
 
 from edge_agent import Recognizer
 from edge_agent.modelfile.archive import open_model
+from edge_agent.modelfile.manifest import Label
 from edge_agent.pictures.files import find_pictures, read_picture
 from edge_agent.updates.exam import take_exam
 from tests.support.cameras import noisy, write_clip
 from trainer.demo import samples
 from trainer.gallery.folder import list_photos
 from trainer.keypoints.trials import shots
+from trainer.teaching.editing import EditableModel
 from trainer.teaching.enrolling import enroll, forget
 from trainer.training import Settings, train
 
@@ -107,8 +109,9 @@ def test_the_gallery_is_kept_in_step_and_training_names_what_it_would_lose(tmp_p
     assert sorted(path.name for path in folder.glob("sky/moon/*")) == ["0 (2).jpg", "0.jpg", "30.jpg", "60.jpg"]
     found = Recognizer.load(copy).recognize(read_picture(moon / "0.jpg"))
     assert {neighbor.image for neighbor in found.neighbors[:3]} >= {"sky/moon/0 (2).jpg"}
+    (folder / "cat/near.MOV").touch()  # a Live Photo's, which would bring the label back
     forget(copy, "cat", folder)
-    assert (len(list(folder.glob(".falcn/trash/cat/*"))), (folder / "cat").exists()) == (4, False)
+    assert (len(list(folder.glob(".falcn/trash/cat/*"))), (folder / "cat").exists()) == (5, False)
     status, _, warnings = falcn("train", gallery, "-o", copy, "--encoder", "classic")
     assert status == 0
     assert "will lose labels of which the gallery has no photos: sky/moon." in warnings
@@ -196,3 +199,19 @@ def test_a_video_is_enrolled_under_the_names_that_training_gives_its_frames(copy
     result = answers(copy)["the moon"]
     assert result.label == "the moon"
     assert {neighbor.image for neighbor in result.neighbors[:3]} == {photo.name for photo in list_photos(photos)}
+
+
+def test_a_label_that_only_a_table_can_spell_is_extended_and_forgotten(copy, moon):
+    edited = EditableModel(copy)
+    edited.labels[0] = Label("salt / pepper")
+    edited.save()
+    enroll(copy, "salt/pepper", [moon])
+    assert forget(copy, "salt / pepper").photos == 4 + 3
+
+
+def test_videos_of_one_name_keep_their_moments(copy, tmp_path):
+    moon = samples.photograph("the moon")
+    for margin in (1, 40):
+        enroll(copy, "moon", [write_clip(tmp_path / "clip.avi", [(moon[margin:], 0.5)])])
+    first, second = EditableModel(copy).names[-2:]
+    assert second == first.replace("clip", "clip (2)")
