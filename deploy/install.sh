@@ -78,7 +78,7 @@ build_release() {
         "${pip[@]}" download --no-deps --dest "$release/gpu" "$gpu_runtime"
         pins=('numpy<2; python_version < "3.11"') # what NVIDIA's wheels for JetPack 6 are built against
     fi
-    "${pip[@]}" install --prefer-binary "$release/source${litert:+[tflite]}" "${pins[@]}"
+    "${pip[@]}" install --prefer-binary "$release/source${litert:+[tflite]}" ${heic:+pi-heif} "${pins[@]}"
     if [[ -n $gpu_runtime ]]; then
         "${pip[@]}" uninstall --yes onnxruntime
         "${pip[@]}" install "$release"/gpu/*.whl "${pins[@]}"
@@ -123,6 +123,7 @@ main() {
     local flags=()
     gpu_runtime=$(compgen -G "$PREFIX/current/gpu/*.whl" || true)
     litert=$(compgen -G "$PREFIX/current/lib/python*/site-packages/ai_edge_litert" || true)
+    heic=$(compgen -G "$PREFIX/current/lib/python*/site-packages/pi_heif" || true)
     case ${1-} in -h | --help) usage && return ;; esac
     [[ $EUID == 0 ]] || fail "run it with sudo"
     case $* in
