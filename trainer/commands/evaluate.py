@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from edge_agent.storage import replacing
     from trainer.progress import ProgressBars
     from trainer.reports.evaluation import evaluate
     from trainer.reports.page import render_page
@@ -33,6 +34,8 @@ def run(args: argparse.Namespace) -> None:
 
     if args.html and args.html.suffix.lower() not in (".html", ".htm"):
         raise FalcnError(f"{args.html}: the page's name must end in .html")
+    if args.html and not args.html.parent.is_dir():
+        raise FalcnError(f"{args.html.parent}: no such folder for the page")
     with ProgressBars() as progress:
         evaluation, pictures = evaluate(args.model, args.folder, args.labels, args.strangers, progress)
     if args.json:
@@ -40,4 +43,5 @@ def run(args: argparse.Namespace) -> None:
     else:
         print(evaluation_summary(evaluation))
     if args.html:
-        args.html.write_text(render_page(evaluation, pictures, args.model), "utf-8", "replace")
+        with replacing(args.html) as draft:
+            draft.write_text(render_page(evaluation, pictures, args.model), "utf-8", "replace")

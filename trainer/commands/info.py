@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from trainer.reports.contents import read_contents
-    from trainer.reports.summary import first_of, training_summary
+    from trainer.reports.summary import count, first_of, training_summary
 
     contents = read_contents(args.model)
     if args.json:
@@ -31,8 +31,9 @@ def run(args: argparse.Namespace) -> None:
     rows = {
         "Model": f"{contents.id}, format {contents.format}",
         "Encoders": ", ".join(contents.encoders),
-        "Index": f"{contents.photos:,} photos in {contents.clusters:,} clusters",
-        "Labels": first_of([f"{name} ({count})" for name, count in contents.labels.items()], _LABELS_LISTED) or "none",
+        "Index": f"{count(contents.photos, 'photo')} in {count(contents.clusters, 'cluster')}",
+        "Labels": first_of([f"{name} ({photos})" for name, photos in contents.labels.items()], _LABELS_LISTED)
+        or "none",
         "Parts": ", ".join(f"{name} {size / 1e3:,.0f} kB" for name, size in contents.parts.items()),
     }
     for title, text in rows.items():

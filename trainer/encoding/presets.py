@@ -21,4 +21,4 @@ def load_encoders(choices: Sequence[str], weights: Path | None = None) -> list["
     # Imported here because the command's help lists the presets, and must be quick.
     from trainer.encoding.choices import load_encoder
 
-    return [load_encoder(choice, weights) for choice in dict.fromkeys(choices)]
+    return list(dict.fromkeys(load_encoder(choice, weights) for choice in dict.fromkeys(choices)))

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from onnx import helper
+from onnx import TensorProto, helper
 from skl2onnx import update_registered_converter
 from skl2onnx.common.data_types import FloatTensorType, Int64TensorType, StringTensorType
 
@@ -37,6 +37,11 @@ class _Writer:
         self._container.add_node(operation, list(inputs), [result], name=name, op_version=13, **attributes)
         return result
 
+    def single(self, rows: Any) -> str:
+        """A variable in the constants' precision. scikit-learn's users mostly have double."""
+        name: str = rows.full_name
+        return name if isinstance(rows.type, FloatTensorType) else self("Cast", name, to=TensorProto.FLOAT)
+
     def exponents(self, rows: str, centers: str, offsets: str, gamma: float) -> str:
         """`-gamma * |row - centre|^2` for each pair, where `offsets` holds each `-gamma * |centre|^2`."""
         own = self("Mul", self("ReduceSumSquare", rows, axes=[1]), self.constant("gamma", -gamma))
@@ -55,7 +60,7 @@ def _convert_falcn(scope: Any, operator: Any, container: Any) -> None:
     falcn, write = operator.raw_operator, _Writer(scope, container)
     centers = write.constant("centers", falcn.cluster_centers_)
     offsets = write.constant("offsets", -falcn.gamma_ * (falcn.cluster_centers_**2).sum(axis=1))
-    exponents = write.exponents(operator.inputs[0].full_name, centers, offsets, falcn.gamma_)
+    exponents = write.exponents(write.single(operator.inputs[0]), centers, offsets, falcn.gamma_)
     write("ArgMax", exponents, axis=1, keepdims=0, output=operator.outputs[0].full_name)
     write("Exp", exponents, output=operator.outputs[1].full_name)
 
@@ -66,7 +71,8 @@ class _HeadWriter(_Writer):
     def __init__(self, scope: Any, operator: Any, container: Any) -> None:
         super().__init__(scope, container)
         self._head, self._outputs = operator.raw_operator, [variable.full_name for variable in operator.outputs]
-        self.rows, *self._shortlist = (variable.full_name for variable in operator.inputs)
+        rows, *shortlist = operator.inputs
+        self.rows, self._shortlist = self.single(rows), [variable.full_name for variable in shortlist]
 
     def per_label(self, name: str, values: Array) -> str:
         every = self.constant(name, values)
@@ -82,7 +88,9 @@ class _HeadWriter(_Writer):
 
     def answer(self, evidence: str) -> None:
         best = self("ArgMax", evidence, axis=1, keepdims=0)
-        self("Gather", self.per_label("classes", self._head.classes_), best, output=self._outputs[0])
+        classes = self._head.classes_
+        classes = classes.astype(np.int64) if classes.dtype.kind == "f" else classes  # they are whole numbers
+        self("Gather", self.per_label("classes", classes), best, output=self._outputs[0])
         self("Identity", evidence, output=self._outputs[1])
 
 
@@ -141,7 +149,9 @@ def _register(estimator: type, converter: Any, outputs: Any) -> None:
 
     def parse(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
         operator = scope.declare_local_operator(f"Falcn{estimator.__name__}", model)
-        operator.inputs = inputs
+        # In a pipeline FALCN hands on its memberships, as its `transform` does, and not its clusters' numbers.
+        after_falcn = len(inputs) == 2 and isinstance(inputs[0].type, Int64TensorType)
+        operator.inputs = inputs[1:] if after_falcn else inputs
         for name, kind in outputs(model):
             operator.outputs.append(scope.declare_local_variable(name, kind))
         return operator.outputs

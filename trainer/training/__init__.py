@@ -32,6 +32,8 @@ def train(
     if settings.vote and not any(photo.label for photo in listing.photos):
         raise FalcnError("a vote is about labels, and this gallery has none: leave out --vote")
     encoders = load_encoders(settings.encoders or PRESETS[settings.preset], settings.weights)
+    if settings.vote and (not settings.encoders or len(encoders) < 2):
+        raise FalcnError("a vote needs two or more different encoders, and is best with three")
     material = gather(Path(gallery), listing, encoders, settings, progress)
     model = fit_model(material, encoders, settings, progress)
     save_model(Path(output), encoders, material, model, settings.runtime, progress)

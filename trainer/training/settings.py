@@ -43,8 +43,6 @@ class Settings:
             raise FalcnError(f"keypoints must be one of {', '.join(KEYPOINT_CHOICES)}, not '{self.keypoints}'")
         if len(set(self.encoders)) > MOST_ENCODERS:
             raise FalcnError(f"a model can have at most {MOST_ENCODERS} encoders")
-        if self.vote and len(set(self.encoders)) < 2:
-            raise FalcnError("a vote needs two or more different encoders, and is best with three")
         if self.clusters not in CLUSTERINGS:
             raise FalcnError(f"clusters must be one of {', '.join(CLUSTERINGS)}, not '{self.clusters}'")
         check_format(self.runtime)

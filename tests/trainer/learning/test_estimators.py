@@ -36,8 +36,18 @@ def test_a_pipeline_converts_to_onnx(estimator):
     assert degrees == pytest.approx((last.transform if isinstance(last, FALCN) else last.evidence)(scaled), abs=0.01)
 
 
-def test_clusters_feed_a_network():
-    assert make_pipeline(StandardScaler(), FALCN(vigilance=0.8), RBFNetwork()).fit(X, Y).score(X, Y) > 0.95
+@pytest.mark.parametrize("estimator", [FALCN(), HEADS[0], HEADS[-1]], ids=str)
+def test_double_precision_and_labels_read_as_floats_convert(estimator):
+    rows = X.astype(float)
+    fitted = clone(estimator).fit(rows, Y.astype(float))
+    answers, _ = Graph(to_onnx(fitted, rows[:1], target_opset=17).SerializeToString())(X=rows)
+    assert answers.tolist() == fitted.predict(rows).tolist()
+
+
+def test_clusters_feed_a_network_also_in_onnx():
+    pipeline = make_pipeline(StandardScaler(), FALCN(vigilance=0.8), RBFNetwork()).fit(X, Y)
+    answers, _ = Graph(to_onnx(pipeline, X[:1], target_opset=17).SerializeToString())(X=X)
+    assert (pipeline.score(X, Y) > 0.95, answers.tolist()) == (True, pipeline.predict(X).tolist())
 
 
 @pytest.mark.parametrize("head", HEADS, ids=str)

@@ -148,6 +148,6 @@ def test_a_voting_model_with_cmeans_clusters_names_and_refuses(gallery, tmp_path
 
 def test_a_vote_needs_voters_and_labels(gallery, tmp_path):
     with pytest.raises(FalcnError, match="two or more"):
-        Settings(encoders=["classic", "classic"], vote=True)
+        train(gallery, tmp_path / "m.falcn", Settings(encoders=["classic", "classic@96"], vote=True))
     with pytest.raises(FalcnError, match="this gallery has none"):
         train(gallery / "cat", tmp_path / "m.falcn", Settings(encoders=["classic", "tamura"], vote=True))
