@@ -32,8 +32,7 @@ def run(args: argparse.Namespace) -> None:
         "Model": f"{contents.id}, format {contents.format}",
         "Encoders": ", ".join(contents.encoders),
         "Index": f"{count(contents.photos, 'photo')} in {count(contents.clusters, 'cluster')}",
-        "Labels": first_of([f"{name} ({photos})" for name, photos in contents.labels.items()], _LABELS_LISTED)
-        or "none",
+        "Labels": first_of([f"{name} ({size})" for name, size in contents.labels.items()], _LABELS_LISTED) or "none",
         "Parts": ", ".join(f"{name} {size / 1e3:,.0f} kB" for name, size in contents.parts.items()),
     }
     for title, text in rows.items():

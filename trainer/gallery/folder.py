@@ -18,9 +18,10 @@ __all__ = ["OWN_FOLDER", "Gallery", "Photo", "as_label", "as_text", "list_photos
 OWN_FOLDER = ".falcn"
 """Within a gallery, for what falcn keeps with it."""
 FROM_FILENAMES = "filenames"
+LIVE_STILLS, LIVE_CLIP = (".heic", ".jpg", ".jpeg"), ".mov"
+"""An iPhone's Live Photo is two files of one name."""
 
 _COPY_NUMBER = re.compile(r"(?<=\S) ?\(\d+\)$")
-_STILLS = ("heic", "jpg", "jpeg")
 _MOMENT = "#t="
 """As in a URL of a video."""
 
@@ -81,9 +82,9 @@ def photos_at(path: Path) -> list[Photo]:
 
 def moving_halves(photos: Iterable[Path]) -> list[Path]:
     """The videos of those that are Live Photos. One that is parted from its still counts as photos by itself."""
-    stems = {photo.with_suffix("") for photo in photos if photo.suffix[1:].lower() in _STILLS}
+    stems = {photo.with_suffix("") for photo in photos if photo.suffix.lower() in LIVE_STILLS}
     beside = (path for folder in {stem.parent for stem in stems} for path in folder.iterdir())
-    return sorted(path for path in beside if path.suffix.lower() == ".mov" and path.with_suffix("") in stems)
+    return sorted(path for path in beside if path.suffix.lower() == LIVE_CLIP and path.with_suffix("") in stems)
 
 
 def read_strangers(folder: Path) -> list[Photo]:
@@ -104,13 +105,13 @@ def _some_photos(folder: Path, by_filename: bool = False) -> list[Photo]:
 
 def _photos(folder: Path, by_filename: bool) -> Iterator[Photo]:
     found = [file.rpartition(".") for file in files.find_files(folder, files.SUFFIXES | videos.SUFFIXES)]
-    stills = {stem for stem, _, suffix in found if suffix.lower() in _STILLS}
+    stills = {stem for stem, _, suffix in found if f".{suffix.lower()}" in LIVE_STILLS}
     spelled = cache(as_label)
     for stem, _, suffix in found:
         path, name = folder / f"{stem}.{suffix}", as_text(f"{stem}.{suffix}")
         place, _, leaf = as_text(stem).rpartition("/")
         label = spelled(_COPY_NUMBER.sub("", leaf) if by_filename else place) or None
-        if suffix.lower() != "mov" or stem not in stills:  # else it is the moving half of an iPhone's Live Photo
+        if f".{suffix.lower()}" != LIVE_CLIP or stem not in stills:
             yield from _file_photos(path, name, label)
 
 

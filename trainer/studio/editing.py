@@ -9,14 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge_agent.errors import FalcnError
-from trainer.gallery.folder import OWN_FOLDER, as_label, as_text
+from trainer.gallery.folder import LIVE_CLIP, LIVE_STILLS, OWN_FOLDER, as_label, as_text
 from trainer.reports.summary import count
 from trainer.studio.library import INBOX, STRANGERS, GoneError, Library
 from trainer.studio.moves import Move, can_rename, move_file, prune, rename_folder
 from trainer.teaching.filing import TRASH, file_photo, folder_for
 
 _REMEMBERED_STEPS = 200
-_STILLS, _CLIPS = (".heic", ".jpg", ".jpeg"), (".mov",)
 _UNUSABLE = re.compile(r"[\x00-\x1f\x7f\\]")
 
 
@@ -214,12 +213,12 @@ class Editor:
 
 def _live_half(still: Path) -> list[Path]:
     """The clip of an iPhone's Live Photo. Left without its still, it would count as a video of the old label."""
-    return _beside(still, _CLIPS)[:1] if still.suffix.lower() in _STILLS else []
+    return _beside(still, [LIVE_CLIP])[:1] if still.suffix.lower() in LIVE_STILLS else []
 
 
 def _would_pair(path: Path) -> bool:
     """Under this name it would make a Live Photo with another file, and the gallery would hide the video."""
-    return bool(_beside(path, _STILLS) if path.suffix.lower() in _CLIPS else _live_half(path))
+    return bool(_beside(path, LIVE_STILLS) if path.suffix.lower() == LIVE_CLIP else _live_half(path))
 
 
 def _beside(path: Path, suffixes: Iterable[str]) -> list[Path]:

@@ -6,6 +6,8 @@
 from os import PathLike
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from edge_agent.errors import FalcnError
 from trainer.encoding.presets import PRESETS, load_encoders
 from trainer.gallery.folder import read_gallery
@@ -17,6 +19,9 @@ from trainer.training.saving import check_target, save_model
 from trainer.training.settings import Settings
 
 __all__ = ["Settings", "train"]
+
+_MANY_PHOTOS = 500
+"""Below this the matrices gain little from threads, whose spinning costs ten times the time on a busy computer."""
 
 
 def train(
@@ -35,6 +40,7 @@ def train(
     if settings.vote and (not settings.encoders or len(encoders) < 2):
         raise FalcnError("a vote needs two or more different encoders, and is best with three")
     material = gather(Path(gallery), listing, encoders, settings, progress)
-    model = fit_model(material, encoders, settings, progress)
+    with threadpool_limits(1 if len(material.photos) < _MANY_PHOTOS else None):
+        model = fit_model(material, encoders, settings, progress)
     save_model(Path(output), encoders, material, model, settings.runtime, progress)
     return model.report

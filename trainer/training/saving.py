@@ -7,14 +7,15 @@ from pathlib import Path
 import msgspec
 
 from edge_agent.encoders import Encoder
-from edge_agent.errors import FalcnError
-from edge_agent.modelfile.archive import write_model
+from edge_agent.errors import FalcnError, ModelError
+from edge_agent.modelfile.archive import in_memory, write_model
 from edge_agent.modelfile.manifest import FORMAT, EncoderEntry, Manifest
 from edge_agent.modelfile.tables import Packed, PhotoTable
 from edge_agent.recognizer import Recognizer
 from edge_agent.retrieval import keypoints
+from edge_agent.runtime.choice import SUFFIX
 from edge_agent.storage import replacing
-from edge_agent.updates.exam import with_exam
+from edge_agent.updates.exam import take_exam, with_exam
 from trainer.graphs.formats import in_formats
 from trainer.graphs.parts import head_graph, projection_graph, routing_graph
 from trainer.progress import Progress, track
@@ -59,10 +60,24 @@ def save_model(
     manifest = Manifest(
         FORMAT, entries, material.labels, model.scale, {}, material.framing, keypoint_scale, bool(voters)
     )
+    parts = for_runtime(manifest, with_exam(manifest, parts), runtime)
     with replacing(path) as draft:
         with draft.open("wb") as file:
-            write_model(file, manifest, with_exam(manifest, in_formats(parts, runtime)))
+            write_model(file, manifest, parts)
         _verify(Recognizer.load(draft), material, model, progress)
+
+
+def for_runtime(manifest: Manifest, parts: dict[str, bytes], runtime: str) -> dict[str, bytes]:
+    """The parts with their graphs as `onnx`, `tflite` or `both`, once any TFLite ones have passed the model's exam."""
+    converted = in_formats(parts, runtime)
+    if any(name.endswith(SUFFIX) for name in converted):
+        # With both formats, the exam would run on ONNX, which has not changed.
+        examined = {name: data for name, data in converted.items() if name + SUFFIX not in converted}
+        try:
+            take_exam(in_memory(manifest, examined))
+        except (ModelError, ValueError) as error:
+            raise FalcnError(f"the model was not converted, since it then fails its test: {error}") from error
+    return converted
 
 
 def _verify(recognizer: Recognizer, material: Material, model: FittedModel, progress: Progress) -> None:

@@ -39,4 +39,4 @@ def test_with_both_formats_it_is_tflite_that_takes_the_exam(falcn, dual_model, t
         parts = {name: model.read(name) for name in model.manifest.parts}
         write_model(file, model.manifest, parts | {"head.tflite": parts["routing.tflite"]})
     status, _, error = falcn("convert", path, "--runtime", "both", "-o", tmp_path / "new.falcn")
-    assert (status, "odd.falcn was not converted" in error, list(tmp_path.iterdir())) == (1, True, [path])
+    assert (status, "was not converted" in error, list(tmp_path.iterdir())) == (1, True, [path])
