@@ -45,10 +45,12 @@ def _cutoff(index: Index, clusters: FALCN, queries: Array, truth: Array) -> floa
     shares = memberships / memberships.max(axis=1, keepdims=True)
     needed = np.take_along_axis(shares, clusters.labels_[truth], axis=1)
     cutoffs = np.quantile(needed, 1 - np.array(_COVERAGES), method="lower").tolist()
-    scanned = [((shares >= cutoff) @ np.bincount(clusters.labels_)).mean() for cutoff in cutoffs]
-    for index.cutoff, further in zip(cutoffs, scanned[1:], strict=False):
-        if further > _CHEAP_SCAN:
-            found = [index.search(*query, RECALL_AT)[0] for query in zip(queries, memberships, strict=True)]
-            if recall(found, truth) >= _LEAST_RECALL:
-                return float(index.cutoff)
-    return float(cutoffs[-1])
+    # Views are easier than new photos, so go well beyond what they need if that is cheap.
+    deeper = [*(cutoffs[-1] ** power for power in (1.5, 2, 4)), 0.0]
+    sizes = np.bincount(clusters.labels_)
+    cheap = [cutoff for cutoff in cutoffs + deeper if ((shares >= cutoff) @ sizes).mean() <= _CHEAP_SCAN][-1:]
+    for index.cutoff in cheap + [cutoff for cutoff in cutoffs if cutoff < min(cheap, default=2)]:
+        found = [index.search(*query, RECALL_AT)[0] for query in zip(queries, memberships, strict=True)]
+        if recall(found, truth) >= _LEAST_RECALL:
+            break
+    return float(index.cutoff)

@@ -22,3 +22,8 @@ def test_neighbours_among_very_many_are_nearly_the_exact_ones(monkeypatch):
     exact = neighbors_among(POINTS, 5)
     monkeypatch.setattr(arrays, "_EXACTLY_AMONG", 100)
     assert recall(list(neighbors_among(POINTS, 5)), exact) > 0.95
+
+
+def test_a_small_gallery_is_searched_exactly_however_easy_its_own_views_are():
+    stored = unit(POINTS[:40].repeat(10, axis=0) + 0.02 * RNG.standard_normal((400, 32), np.float32))
+    assert build_index(stored, stored)[1].cutoff == 0
