@@ -31,7 +31,7 @@ class Bags(NamedTuple):
         )
 
 
-class Annotator:
+class Tagger:
     """Learns from a gallery how far apart descriptors usually are, and what each label's regions look like."""
 
     def __init__(self, described: Array, labels: Array) -> None:

@@ -24,7 +24,7 @@ from trainer.encoding.photos import thumbnail
 from trainer.feedback.bags import describe
 from trainer.feedback.cache import described
 from trainer.feedback.ranking import Example, rank
-from trainer.feedback.regions import Annotator, Bags
+from trainer.feedback.regions import Bags, Tagger
 from trainer.gallery.folder import as_text, list_photos
 from trainer.gallery.judgements import save_verdicts
 from trainer.learning.arrays import unit
@@ -58,20 +58,20 @@ class Feedback:
         # macOS splits the accents off a name's letters, and a keyboard does not.
         self._numbers = {unicodedata.normalize("NFC", name): number for number, name in enumerate(self.names)}
         self._numbers |= {name: number for number, name in enumerate(self.names)}
-        self._regions: tuple[Annotator, Bags] | None = None
+        self._regions: tuple[Tagger, Bags] | None = None
         self._preparing = threading.Lock()
 
     def search(self, picture: Image) -> "Search":
         """Start a search for a BGR `uint8` array."""
         return Search(self, picture)
 
-    def prepare(self, progress: Progress = silent) -> tuple[Annotator, Bags]:
+    def prepare(self, progress: Progress = silent) -> tuple[Tagger, Bags]:
         """Describe the photos' regions now. Otherwise the first ranking after a verdict waits for that."""
         with self._preparing:
             if self._regions is None:
                 bags = described(self._path, self._thumbnails, progress)
-                annotate = Annotator(bags, self.label_numbers)
-                self._regions = annotate, annotate(bags, self.label_numbers)
+                tag = Tagger(bags, self.label_numbers)
+                self._regions = tag, tag(bags, self.label_numbers)
             return self._regions
 
     def number_of(self, image: str) -> int:
@@ -121,8 +121,8 @@ class Search:
         if not verdicts:
             neighbors = feedback.recognizer.recognize(self._picture, top).neighbors
             return [Hit(neighbor.image, neighbor.label, neighbor.similarity) for neighbor in neighbors]
-        annotate, bags = feedback.prepare()
-        query = Example(self._embedding, annotate(self._bag, np.array([NO_LABEL])))
+        tag, bags = feedback.prepare()
+        query = Example(self._embedding, tag(self._bag, np.array([NO_LABEL])))
         good, bad = (np.array([p for p in verdicts if verdicts[p] is kind], int) for kind in (True, False))
         ranking = rank(query, feedback.embeddings, bags, good, bad, top)
         judged = np.isin(ranking.photos, good)

@@ -95,11 +95,11 @@ def test_regions_are_tagged_with_the_label_and_the_backdrop_is_not(toy_model):
     search = feedback.search(with_toy(np.full((128, 128, 3), 25, np.uint8), "cone", (64, 64), 120))
     search.judge(["cone/0.png"], ["ball/0.png"])
     assert [(hit.label, hit.tag) for hit in search.ranking(4)] == [("cone", "cone")] * 4
-    annotate, _ = feedback.prepare()
+    tag, _ = feedback.prepare()
     both = np.full((48, 96, 3), 25, np.uint8)
     for toy, x in (("ball", 24), ("brick", 72)):
         both = with_toy(both, toy, (x, 24), 44)
-    bag = annotate(describe(both)[None], np.array([-1]))
+    bag = tag(describe(both)[None], np.array([-1]))
     tags = {(feedback.label_of(tag), bool(box[0] > 0.5)) for tag, box in zip(bag.tags[0], bag.boxes[0], strict=True)}
     assert {("ball", False), ("brick", True), (None, False)} <= tags
 
