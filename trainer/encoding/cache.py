@@ -4,13 +4,14 @@ import hashlib
 import os
 import shutil
 import time
-import zipfile
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import platformdirs
 
@@ -39,6 +40,15 @@ class Encoding(NamedTuple):
     thumbnail: bytes
 
 
+class _Entry(msgspec.Struct):
+    """Not numpy's own format: that is read through `ast`, which fails in Python 3.11.7 when threads use it at once."""
+
+    views: int
+    features: bytes
+    thumbnail: bytes
+    checksum: int
+
+
 class EncodingCache:
     """The entries for one set of encoders and one seed. One that cannot be read or written is only slower."""
 
@@ -51,20 +61,23 @@ class EncodingCache:
         _sweep(self._folder)
 
     def get(self, digest: str, views: int) -> Encoding | None:
-        with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), self._path(digest).open("rb") as file:
-            entry = np.load(file)
-            if len(features := entry["features"]) >= views:
-                return Encoding(features[:views], entry["thumbnail"].tobytes())
+        with suppress(OSError, ValueError):
+            entry = msgspec.msgpack.decode(self._path(digest).read_bytes(), type=_Entry)
+            if entry.views >= views and entry.checksum == zlib.crc32(entry.features + entry.thumbnail):
+                features = np.frombuffer(entry.features, "<f2").reshape(entry.views, -1)
+                return Encoding(features[:views].copy(), entry.thumbnail)
         return None
 
     def put(self, digest: str, encoding: Encoding) -> None:
+        features, thumbnail = encoding.features.astype("<f2").tobytes(), encoding.thumbnail
+        entry = _Entry(len(encoding.features), features, thumbnail, zlib.crc32(features + thumbnail))
         with suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
-            # Written in place: the archive's own checksums tell a torn entry from a whole one.
-            np.savez(self._path(digest), features=encoding.features, thumbnail=np.frombuffer(encoding.thumbnail, "u1"))
+            # Written in place: the checksum tells a torn entry from a whole one.
+            self._path(digest).write_bytes(msgspec.msgpack.encode(entry))
 
     def _path(self, digest: str) -> Path:
-        return self._folder / f"{digest}.npz"
+        return self._folder / f"{digest}.msgpack"
 
 
 def _sweep(in_use: Path) -> None:

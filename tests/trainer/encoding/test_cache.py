@@ -1,7 +1,10 @@
+import ast
 import os
 
+import numpy as np
+
 from edge_agent.encoders import Encoder
-from trainer.encoding.cache import EncodingCache
+from trainer.encoding.cache import Encoding, EncodingCache
 
 
 def test_only_sets_that_were_long_unused_are_removed(tmp_path, monkeypatch):
@@ -16,3 +19,17 @@ def test_only_sets_that_were_long_unused_are_removed(tmp_path, monkeypatch):
         os.utime(folder, (0, 0))
     assert use(seed=0) == kept
     assert mine in kept
+
+
+def test_an_entry_comes_back_without_pythons_parser_and_a_damaged_one_does_not(tmp_path, monkeypatch):
+    monkeypatch.setenv("FALCN_CACHE", str(tmp_path))
+    cache, features = EncodingCache([Encoder("classic", 96)], 0, cut_out=False), np.ones((3, 50), np.float16)
+    cache.put("photo", Encoding(features, b"jpeg"))
+    with monkeypatch.context() as unsafe_in_threads:
+        unsafe_in_threads.delattr(ast, "parse")
+        found = cache.get("photo", 2)
+    assert (found.features.tolist(), found.thumbnail) == (features[:2].tolist(), b"jpeg")
+    assert cache.get("photo", 4) is None
+    (entry,) = tmp_path.rglob("photo.*")
+    entry.write_bytes(entry.read_bytes().replace(features.tobytes(), bytes(features.nbytes)))
+    assert cache.get("photo", 2) is None

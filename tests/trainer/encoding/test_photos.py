@@ -19,7 +19,7 @@ def test_the_cache_goes_by_content_and_survives_damage(gallery, tmp_path, monkey
     assert np.array_equal(encode(renamed), first)
     assert len(decoded) == 1
 
-    (entry,) = tmp_path.rglob("*.npz")
+    (entry,) = tmp_path.rglob("*.msgpack")
     entry.write_bytes(entry.read_bytes()[:3000])
     assert np.array_equal(encode(renamed), first)
     assert not np.array_equal(encode(renamed, seed=1), first)
