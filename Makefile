@@ -9,7 +9,7 @@ demo: .venv/has-trainer
 	@$(BIN)/falcn demo
 
 test: .venv/has-dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal $(PYTEST_FLAGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(PYTEST_FLAGS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

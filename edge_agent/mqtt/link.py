@@ -45,6 +45,7 @@ class Link:
         self._refused: dict[str, tuple[float, float]] = {}
         """For each topic that the broker has refused: when, and how long to leave it alone."""
         self._awaited = False
+        self._first_error: str | None = self.error
         self._tried, self._closing, self._parted = threading.Event(), threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
 
@@ -179,7 +180,9 @@ class Link:
         elif error != self.error and not awaited and not self._closing.is_set():
             log.warning("broker %s: %s; trying again", self.settings.address, error)
         self.error = error
-        self._tried.set()
+        if not self._tried.is_set():
+            self._first_error = error
+            self._tried.set()
 
     @contextmanager
     def connected(self) -> Iterator["Link"]:
@@ -192,8 +195,8 @@ class Link:
         self.start()
         try:
             self._tried.wait(6 * TIMEOUT_SECONDS)
-            if self.error:
-                raise BrokerError(f"broker {self.settings.address}: {self.error}")
+            if self._first_error:  # not `error`: a connection that has been lost since then mends itself
+                raise BrokerError(f"broker {self.settings.address}: {self._first_error}")
             yield self
         finally:
             self.close()
