@@ -13,6 +13,8 @@ from pathlib import Path
 
 import msgspec
 
+from edge_agent.console import positive
+
 _MOST_SIDE = 8192
 
 
@@ -21,8 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", type=Path, metavar="MODEL.falcn")
     add("--picture", type=Path, metavar="FILE", help="a frame of your camera (default: one of the model's thumbnails)")
     add("--size", type=size, metavar="WIDTHxHEIGHT", help="of the frame (default: the picture's, or 640x480)")
-    add("--threads", type=count, default=1, metavar="N", help="cores for the network (default: %(default)s)")
-    add("--frames", type=count, default=100, metavar="N", help="how many to time (default: %(default)s)")
+    add("--threads", type=positive, default=1, metavar="N", help="cores for the network (default: %(default)s)")
+    add("--frames", type=positive, default=100, metavar="N", help="how many to time (default: %(default)s)")
     add(
         "--runtime",
         choices=("onnxruntime", "ai-edge-litert", "tflite-runtime"),
@@ -32,16 +34,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def size(text: str) -> tuple[int, int]:
-    width, height = map(count, text.lower().split("x"))
+    width, height = map(positive, text.lower().split("x"))
     if max(width, height) > _MOST_SIDE:
         raise argparse.ArgumentTypeError(f"a side can have {_MOST_SIDE} pixels at most")
     return width, height
-
-
-def count(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text} must be 1 or more")
-    return int(text)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -19,11 +19,10 @@ def pictures_in(folder: str) -> list[str]:
     """Their paths, which start with `folder` as it was given. Training takes videos too, so those are mentioned."""
     from edge_agent.pictures.files import SUFFIXES, find_files, is_picture
     from trainer.gallery import videos
-    from trainer.gallery.folder import as_text
+    from trainer.gallery.folder import as_text, check_folder
     from trainer.reports.summary import count, first_of
 
-    if not Path(folder).is_dir():
-        raise FalcnError(f"{folder}: {'not a folder' if Path(folder).exists() else 'no such folder'}")
+    check_folder(Path(folder))
     pictures, others = list[str](), list[str]()
     for name in find_files(Path(folder), SUFFIXES | videos.SUFFIXES):
         (pictures if is_picture(Path(name)) else others).append(os.path.join(folder, name))  # noqa: PTH118 - as given

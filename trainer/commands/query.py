@@ -16,7 +16,7 @@ from pathlib import Path
 
 import msgspec
 
-from edge_agent.console import printable
+from edge_agent.console import positive, printable
 from edge_agent.errors import FalcnError, PictureError
 from edge_agent.results import Box, Neighbor, Result
 from trainer.commands._pictures import pictures_in, print_json, print_unreadable
@@ -40,12 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--relevant", nargs="+", action="extend", default=[], metavar="PHOTO", help="gallery photos of what you mean")
     add("--irrelevant", nargs="+", action="extend", default=[], metavar="PHOTO", help="gallery photos without it")
     add("--save", type=Path, metavar="GALLERY", help="keep these judgements there, for the next training")
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"must be 1 or more, not {text}")
-    return int(text)
 
 
 def run(args: argparse.Namespace) -> int:

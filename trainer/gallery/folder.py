@@ -70,9 +70,13 @@ def read_gallery(folder: Path, labels: str | Path | None = None) -> Gallery:
 
 def list_photos(folder: Path, by_filename: bool = False) -> list[Photo]:
     """Pictures are not opened, so this is quick. Videos are, to learn their length."""
+    check_folder(folder)
+    return list(_photos(folder, by_filename))
+
+
+def check_folder(folder: Path) -> None:
     if not folder.is_dir():
         raise FalcnError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}")
-    return list(_photos(folder, by_filename))
 
 
 def photos_at(path: Path) -> list[Photo]:
