@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from edge_agent.cameras.frames import CameraError, Frame, Frames, Pace
 from edge_agent.errors import PictureError
 from edge_agent.pictures.files import decode_picture
+from edge_agent.pictures.jpeg import END, START, scan_offset
 
 LARGEST_PICTURE_BYTES = 32 * 2**20
-_START, _END, _SCAN = b"\xff\xd8\xff", b"\xff\xd9", 0xDA
 
 
 def jpeg_frames(chunks: Iterable[bytes], fps: float) -> Frames:
@@ -27,8 +27,9 @@ def split_jpegs(chunks: Iterable[bytes]) -> Iterator[bytes]:
     buffer, searched, unused = bytearray(), 0, 0
     for chunk in chunks:
         buffer += chunk
-        while (start := buffer.find(_START)) >= 0 and (scan := _scan_offset(buffer, start)):
-            end = buffer.find(_END, max(scan, searched))
+        # Headers are stepped over, since a thumbnail there has its own end.
+        while (start := buffer.find(START)) >= 0 and (scan := scan_offset(buffer, start)):
+            end = buffer.find(END, max(scan, searched))
             if end < 0:
                 searched = len(buffer) - 1
                 break
@@ -39,13 +40,3 @@ def split_jpegs(chunks: Iterable[bytes]) -> Iterator[bytes]:
             del buffer[:-2]
         if (unused := unused + len(chunk)) > LARGEST_PICTURE_BYTES:
             raise CameraError(f"it has sent {LARGEST_PICTURE_BYTES >> 20} MiB without a whole JPEG")
-
-
-def _scan_offset(buffer: bytearray, start: int) -> int | None:
-    """Where the headers end, once they are all in. They are stepped over, since a thumbnail there has its own end."""
-    offset = start + 2
-    while offset + 4 <= len(buffer):
-        if buffer[offset] != 0xFF or buffer[offset + 1] in (_SCAN, 0xFF):
-            return offset
-        offset += 2 + int.from_bytes(buffer[offset + 2 : offset + 4], "big")
-    return None

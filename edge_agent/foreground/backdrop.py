@@ -32,13 +32,14 @@ def backdrop_of(picture: Image, most_covered: float = 1.0) -> Backdrop | None:
     spread = int(np.sort(apart[_RIM])[int(_PLAIN_SHARE * len(_RIM))])
     if spread > _MOST_SPREAD or np.count_nonzero(apart > 2 * _MOST_SPREAD) > most_covered * len(apart):
         return None
-    return Backdrop(tuple(color.tolist()), spread)
+    blue, green, red = color.tolist()
+    return Backdrop((blue, green, red), spread)
 
 
 def split(picture: Image, backdrop: Backdrop) -> Mask:
     """Where the things are."""
     blue, green, red = cv2.split(cv2.absdiff(cv2.GaussianBlur(picture, (3, 3), 0), np.array([*backdrop.color, 0.0])))
-    apart = np.minimum(np.maximum(np.maximum(blue, green), red), _CAP)
+    apart = cv2.max(cv2.max(blue, green), red).clip(max=_CAP)
     level = max(0.6 * cv2.threshold(apart, 0, 255, cv2.THRESH_OTSU)[0], 10 + 1.5 * backdrop.spread)
     things = cv2.threshold(apart, level, 255, cv2.THRESH_BINARY)[1]
     return np.asarray(cv2.morphologyEx(things, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)))

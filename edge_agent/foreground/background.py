@@ -1,5 +1,7 @@
 """What a fixed camera sees when nothing is in front of it, under any light."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -121,7 +123,7 @@ def _light(picture: Levels, scene: Levels) -> Levels:
 
 
 def _largest(levels: NDArray[np.number]) -> Levels:
-    return np.asarray(np.maximum(np.maximum(levels[..., 0], levels[..., 1]), levels[..., 2]), np.float32)
+    return np.asarray(reduce(np.maximum, np.moveaxis(levels, -1, 0)), np.float32)
 
 
 def _widened(mask: Mask) -> Mask:

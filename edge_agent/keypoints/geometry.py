@@ -115,5 +115,5 @@ def _detail(picture: Image) -> NDArray[np.float32]:
     """Without the shading, and scaled to length 1. The root keeps glare and strong edges from outweighing the rest."""
     values = picture.astype(np.float32)
     detail = cv2.GaussianBlur(values, (3, 3), 0.7) - cv2.blur(values, (7, 7))
-    detail /= np.sqrt(np.abs(detail) + 4)
+    detail = detail / np.sqrt(np.abs(detail) + 4)
     return np.asarray(detail / (np.linalg.norm(detail) + 1e-6), np.float32)

@@ -13,7 +13,8 @@ def crop(image: Pixels, box: Box) -> Pixels:
     """A view of at least one pixel."""
     height, width = image.shape[:2]
     left, top = min(round(box[0] * width), width - 1), min(round(box[1] * height), height - 1)
-    return image[top : max(round(box[3] * height), top + 1), left : max(round(box[2] * width), left + 1)]  # type: ignore[return-value]
+    view: Pixels = image[top : max(round(box[3] * height), top + 1), left : max(round(box[2] * width), left + 1)]
+    return view
 
 
 def clipped(left: float, top: float, right: float, bottom: float) -> Box:

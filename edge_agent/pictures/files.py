@@ -9,11 +9,10 @@ from pathlib import Path
 
 from PIL import Image as Pillow
 from PIL import UnidentifiedImageError
-from PIL.JpegImagePlugin import JpegImageFile
 
 from edge_agent.errors import PictureError
-from edge_agent.pictures import Image
-from edge_agent.pictures.pixels import shown
+from edge_agent.pictures import Image, jpeg
+from edge_agent.pictures.pixels import render, render_jpeg
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif"}
@@ -25,9 +24,8 @@ MAX_FILE_BYTES = 512 << 20
 MAX_JPEG_PIXELS, MAX_PIXELS = 250_000_000, 128_000_000
 """A camera's JPEG is shrunk as it is decoded. A progressive one, like any other picture, is first held whole."""
 
-_FORMATS = ("PNG", "GIF", "BMP", "PPM", "WEBP", "AVIF", "TIFF")
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "AVIF", "TIFF")
 """Not all that Pillow knows: some of those start other programs."""
-_JPEG_START = b"\xff\xd8\xff"
 _HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1")
 _SYSTEM_FOLDERS = frozenset(
     {"@eaDir", "@Recycle", "@Recently-Snapshot", "@__thumb", "#recycle", "#snapshot", "__MACOSX"}
@@ -109,12 +107,14 @@ def decode_picture(data: bytes, side: int | None = SIDE) -> Image:
     if not data:
         raise PictureError("the file is empty")
     try:
+        if data.startswith(jpeg.START):
+            header, size = jpeg.read_header(data)
+            if header.mode != "CMYK":
+                _check_size(size, MAX_PIXELS if header.info.get("progressive") else MAX_JPEG_PIXELS)
+                return render_jpeg(header, data, reduction_for(size, side))
         with _open(data) as picture:
-            streamed = picture.format == "JPEG" and not picture.info.get("progressive")
-            pixels, limit = picture.width * picture.height, MAX_JPEG_PIXELS if streamed else MAX_PIXELS
-            if pixels > limit:
-                raise PictureError(f"the picture has {pixels / 1e6:,.0f} megapixels, and the limit is {limit // 10**6}")
-            return shown(picture, data, reduction_for(picture.size, side))
+            _check_size(picture.size, MAX_PIXELS)
+            return render(picture, reduction_for(picture.size, side))
     except PictureError:
         raise
     except Pillow.DecompressionBombError as error:
@@ -133,17 +133,20 @@ def reduction_for(size: tuple[int, int], side: int | None) -> int:
     return 1 << max(spare.bit_length() - 1, 0)
 
 
+def _check_size(size: tuple[int, int], limit: int) -> None:
+    if (pixels := size[0] * size[1]) > limit:
+        raise PictureError(f"the picture has {pixels / 1e6:,.0f} megapixels, and the limit is {limit // 10**6}")
+
+
 def _open(data: bytes) -> Pillow.Image:
     """Only the header is read here."""
-    if data.startswith(_JPEG_START):  # `open` refuses a phone's 200 megapixels, by a limit that the process shares
-        return JpegImageFile(io.BytesIO(data))
     if data[4:12] not in _HEIC_BRANDS:
         return Pillow.open(io.BytesIO(data), formats=_FORMATS)
     with suppress(UnidentifiedImageError, RuntimeError):  # an AVIF can start in the same way
         return Pillow.open(io.BytesIO(data), formats=["AVIF"])
     try:
-        from pi_heif import register_heif_opener
+        from pi_heif import HeifImageFile
     except ImportError as error:
         raise PictureError("HEIC pictures need a decoder: pip install pi-heif, or save it as a JPEG") from error
-    register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-    return Pillow.open(io.BytesIO(data), formats=["HEIF"])
+    picture: Pillow.Image = HeifImageFile(io.BytesIO(data))  # registering the plug-in would change Pillow for everyone
+    return picture

@@ -33,14 +33,8 @@ _SENSOR_LEVELS = 4096
 _UNSEEN_LEVELS = 2
 
 
-def shown(picture: Pillow.Image, data: bytes, reduction: int) -> Image:
-    """The pixels of a `picture` that was opened from `data`, with `reduction` times fewer each way (a power of 2)."""
-    if picture.format == "JPEG":
-        if picture.mode != "CMYK" and reduction in _REDUCED and not _to_srgb(_profile(picture), picture.mode):
-            return _plain_jpeg(data, reduction)
-        width = picture.width
-        picture.draft(None, (width // reduction, picture.height // reduction))
-        reduction //= round(width / picture.width)
+def render(picture: Pillow.Image, reduction: int) -> Image:
+    """The pixels of an opened `picture`, with `reduction` times fewer each way (a power of 2)."""
     picture.load()  # a TIFF turns itself upright now, and a PNG finds the EXIF behind its pixels
     turn = _turn(picture)
     small = _in_eight_bits(picture)
@@ -49,12 +43,17 @@ def shown(picture: Pillow.Image, data: bytes, reduction: int) -> Image:
     return np.asarray(cv2.cvtColor(np.asarray(_on_white(small, _profile(picture))), cv2.COLOR_RGB2BGR), np.uint8)
 
 
-def _plain_jpeg(data: bytes, reduction: int) -> Image:
-    """What cameras send. OpenCV gives the same pixels as Pillow, upright too, and saves copying them twice."""
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), _REDUCED[reduction])
+def render_jpeg(header: Pillow.Image, data: bytes, reduction: int) -> Image:
+    """The same for a JPEG's bytes. OpenCV shrinks it while decoding, turns it upright, and saves copying it twice."""
+    while_decoding = min(reduction, max(_REDUCED))
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), _REDUCED[while_decoding])
     if image is None:
         raise ValueError("the JPEG is damaged")
-    return np.asarray(image, np.uint8)
+    if reduction == while_decoding and not _to_srgb(_profile(header), header.mode):
+        return np.asarray(image, np.uint8)
+    picture = Pillow.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)).convert(header.mode)
+    picture.info["icc_profile"] = _profile(header)
+    return render(picture, reduction // while_decoding)
 
 
 def _turn(picture: Pillow.Image) -> Transpose | None:

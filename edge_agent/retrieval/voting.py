@@ -25,6 +25,7 @@ def tally(ballots: Iterable[Vectors], members: int) -> Vectors:
     mean: Vectors = np.mean(drawn, axis=0)
     winner = max(votes, key=lambda label: (votes[label], mean[label]))
     # With a plain -inf, numpy 1 takes a step of float64, which rounding undoes.
-    capped: Vectors = np.minimum(mean, np.nextafter(mean[winner], np.float32(-np.inf)))
+    just_below: np.float32 = np.nextafter(mean[winner], np.float32(-np.inf))
+    capped: Vectors = mean.clip(max=just_below)
     capped[winner] = mean[winner]
     return capped

@@ -112,7 +112,7 @@ def impulses(image: Image, strength: float, rng: Generator) -> Image:
 
 def banding(image: Image, strength: float, rng: Generator) -> Image:
     """Row noise, or a flickering lamp under a rolling shutter."""
-    bands = rng.standard_normal((max(2, len(image) // rng.choice([1, 2, 4, 24])), 1), np.float32)
+    bands = rng.standard_normal((max(2, len(image) // int(rng.choice([1, 2, 4, 24]))), 1), np.float32)
     rows = cv2.cvtColor(cv2.resize(bands, image.shape[1::-1]), cv2.COLOR_GRAY2BGR)
     return _blend(image, 1, np.asarray(rows, np.float32), 24 * strength)
 

@@ -100,7 +100,7 @@ def _thing(rng: Generator) -> Image:
     outline = np.zeros((_SIDE, _SIDE), np.uint8)
     for _ in range(rng.integers(1, 4)):
         _draw_shape(outline, rng.normal(_SIDE / 2, _SIDE / 10, 2), rng.uniform(0.3, 0.8) * _SIDE, [255], rng)
-    roundness = np.roll(cv2.blur(outline, (41, 41)), rng.integers(-12, 12, 2), (0, 1))[..., None] / 255
+    roundness = np.roll(cv2.blur(outline, (41, 41)), rng.integers(-12, 12, 2).tolist(), (0, 1))[..., None] / 255
     return np.where(outline[..., None] > 0, skin * roundness, ground).astype(np.uint8)
 
 

@@ -27,7 +27,7 @@ def views(photo: Image, count: int, rng: Generator, *, cut_out: bool = False) ->
     cutout = Cutout.of(small) if cut_out else None
     for turn in range(1, min(count, CLEAN_VIEWS)):
         yield cutout.elsewhere(rng) if cutout and turn == CLEAN_VIEWS - 1 else moved(small, rng)
-    faults = rng.permutation(len(FAULTS))
+    faults = rng.permutation(len(FAULTS)).tolist()
     for turn in range(count - CLEAN_VIEWS):
         if cutout and rng.random() < _ELSEWHERE:
             view = cutout.elsewhere(rng)

@@ -140,7 +140,7 @@ def _convert_rules(scope: Any, operator: Any, container: Any) -> None:
         if term == NO:
             strength = write("Max", strength, write.constant("otherwise", falcn.otherwise_))
         area = write("Add", area, strength)
-        moment = write("Add", moment, write("Mul", strength, write.constant("center", center)))
+        moment = write("Add", moment, write("Mul", strength, write.constant("center", float(center))))
     write.answer(write("Div", moment, area))
 
 

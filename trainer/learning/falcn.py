@@ -52,7 +52,8 @@ class FALCN(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc
         sample = X[order[: self.n_clusters and self.n_clusters * _SAMPLES_PER_CLUSTER]]
         leading = sample[:, : self.n_leading]
         low, high = self.bounds or (leading.min(axis=0), leading.max(axis=0))
-        inputs = complement_code(((leading - low) / np.maximum(high - low, 1e-12)).clip(0, 1).astype(X.dtype))
+        span: Array = np.maximum(high - low, 1e-12)
+        inputs = complement_code(((leading - low) / span).clip(0, 1).astype(X.dtype))
 
         resonance, wanted = Resonance(self.choice, self.learning_rate, self.min_support), self.n_clusters
         self.vigilance_ = self.vigilance if wanted is None else resonance.find_vigilance(inputs, wanted)

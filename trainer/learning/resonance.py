@@ -53,7 +53,7 @@ class Resonance:
     def committed(self, box_of: Array) -> Array:
         """Which boxes have enough support to stay. If none has, the best supported do."""
         support = np.bincount(box_of)
-        return np.asarray(support >= min(self.min_support, support.max()))
+        return np.asarray(support >= min(self.min_support, int(support.max())))
 
     def find_vigilance(self, inputs: Array, wanted: int) -> float:
         """The highest vigilance, by bisection, at which no more than `wanted` boxes commit."""

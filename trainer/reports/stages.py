@@ -77,5 +77,5 @@ def _marked(picture: Image, where: Array) -> Image:
 
 def _only(picture: Image, where: Array) -> Image:
     """The rest fades into a chequer, which no dark or pale thing can be taken for."""
-    chequer = 170 + 30 * ((np.indices(where.shape) // 8).sum(axis=0) % 2)
+    chequer: Array = 170 + 30 * ((np.indices(where.shape) // 8).sum(axis=0) % 2)
     return np.where(where[..., None], picture, chequer[..., None] + picture // 6).astype(np.uint8)

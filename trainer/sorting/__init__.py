@@ -107,7 +107,7 @@ def _generic_pictures() -> list[Image]:
 def _spoiled_sample(photos: Sequence[Photo | Path], progress: Progress) -> Iterator[Image]:
     """Some of the photos, each followed by its spoiled copies."""
     rng, faults = np.random.default_rng(0), cycle(range(len(FAULTS)))
-    sample = [photos[number] for number in rng.permutation(len(photos))[:_SPOILED_PHOTOS]]
+    sample = [photos[number] for number in rng.permutation(len(photos))[:_SPOILED_PHOTOS].tolist()]
     for picture in track(parallel_map(_read, sample), "Trying faults", len(sample), progress):
         if not isinstance(picture, PictureError):
             yield picture

@@ -94,7 +94,8 @@ class Matching:
             2, 0, 1
         )
         strangers = parallel_map(lambda photo: best_match(finder, photo.read())[1], self._material.own_strangers)
-        scale = keypoint_scale([list(strangers), [] if self._settings.closed_set else held_out.ravel()], self._rate)
+        other_labels = [] if self._settings.closed_set else held_out.ravel().tolist()
+        scale = keypoint_scale([list(strangers), other_labels], self._rate)
         named = (right > 0) & (evidence >= np.exp(scale.threshold))
         findings = KeypointFindings(
             len(set(labels[indexed]) - {NO_LABEL}), len(indexed), share(named[:, ::2]), share(named[:, 1::2])
