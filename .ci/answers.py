@@ -13,15 +13,15 @@ import msgspec
 import numpy as np
 
 from edge_agent import Recognizer, Result
-from edge_agent.runtime.choice import VARIABLE
+from edge_agent.runtime.selection import RUNTIME_VARIABLE
 
 TOLERANCE = 0.02
 """For scores and similarities. OpenCV resizes a little differently on ARM."""
 
 
 def record(folder: Path) -> None:
-    from trainer.demo import samples
     from trainer.encoding import faults
+    from trainer.gallery import samples
     from trainer.training import Settings, train
 
     samples.write_gallery(folder / "gallery")
@@ -39,7 +39,7 @@ def answers(folder: Path) -> list[Result]:
 
 
 def check(folder: Path, runtime: str) -> bool:
-    os.environ[VARIABLE] = runtime
+    os.environ[RUNTIME_VARIABLE] = runtime
     expected = msgspec.json.decode((folder / "answers.json").read_bytes(), type=list[Result])
     pairs = list(zip(answers(folder), expected, strict=True))
     same = sum((a.label, a.cluster) == (b.label, b.cluster) for a, b in pairs)

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_agent import Recognizer
+from edge_agent.pictures.resizing import fit_within
+from trainer.encoding.augmentation import WORKING_SIDE
 from trainer.encoding.faults import FAULTS
-from trainer.encoding.views import WORKING_SIDE, fit_within
 from trainer.training import Settings, train
 
 STRENGTH = 0.8

@@ -6,14 +6,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge_agent.encoders import Features
+from edge_agent.encoders import FeatureExtractor
 from edge_agent.pictures import Image
 from edge_agent.pictures.files import read_picture
+from edge_agent.pictures.resizing import fit_within
 from trainer.encoding.photos import PhotoEncoder
-from trainer.encoding.presets import PRESETS, load_encoders
-from trainer.encoding.views import fit_within
-from trainer.learning.projection import InvariantProjection
+from trainer.estimators.projection import InvariantProjection
+from trainer.graphs.encoders.loading import load_encoders
 from trainer.parallel import parallel_map
+from trainer.presets import PRESETS
 
 SIDE = 160
 _FITTED_ON, _VIEWS = 1500, 6
@@ -41,7 +42,7 @@ class Embedder:
 
     def __init__(self, photos: Sequence[Path], preset: str) -> None:
         encoders = load_encoders(PRESETS[preset])
-        self._features = Features(encoders)
+        self._features = FeatureExtractor(encoders)
         views = [e.features for e in PhotoEncoder(encoders).pictures(crops(photos, _FITTED_ON), _VIEWS)]
         each = np.arange(len(views))
         self._projection = InvariantProjection().fit(np.vstack(views), each, each.repeat(_VIEWS), np.ones(len(each)))

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from edge_agent.pictures.files import decode_picture
-from trainer.demo import samples
+from trainer.gallery import samples
 
 SIZES = [(640, 480), (1920, 1080), (4032, 3024), (8160, 6120)]
 

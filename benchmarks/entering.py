@@ -19,15 +19,15 @@ import cv2
 import numpy as np
 
 from edge_agent import Recognizer
-from edge_agent.cameras.frames import Frame
-from edge_agent.cameras.scene import Scene
-from edge_agent.cameras.settings import CameraSettings
-from edge_agent.foreground.backdrop import Backdrop, split
-from edge_agent.foreground.regions import regions_of
+from edge_agent.camera_settings import CameraSettings
 from edge_agent.pictures import Image
-from edge_agent.pictures.boxes import clipped, overlap
+from edge_agent.pictures.backdrop import Backdrop, foreground_mask
+from edge_agent.pictures.boxes import clip_box, iou
 from edge_agent.pictures.files import read_picture
+from edge_agent.pictures.frames import Frame
+from edge_agent.pictures.masks import connected_regions
 from edge_agent.results import Box
+from edge_agent.video.pipeline import Pipeline
 from trainer.encoding.faults import read_noise
 from trainer.gallery.folder import read_gallery
 
@@ -57,12 +57,12 @@ class Visit(NamedTuple):
         return (self.corner[0] < WIDTH / 2) == (box[0] + box[2] < 1)
 
     def box_at(self, now: float) -> Box:
-        return clipped(*(np.array(self.box) * SIDE + self.corner_at(now) * 2) / ((WIDTH, HEIGHT) * 2))
+        return clip_box(*(np.array(self.box) * SIDE + self.corner_at(now) * 2) / ((WIDTH, HEIGHT) * 2))
 
 
 def cut_out(path: Path, backdrop: Backdrop) -> tuple[Image, Image, Box]:
     picture = cv2.resize(read_picture(path), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
-    region = regions_of(split(picture, backdrop))[0]
+    region = connected_regions(foreground_mask(picture, backdrop))[0]
     return picture, region.mask, region.box
 
 
@@ -94,10 +94,10 @@ def film(scene: Image, visits: list[Visit], args: argparse.Namespace, rng: np.ra
 
 def judge(visits: list[Visit], frames: Iterator[Frame], recognizer: Recognizer, tally: Counter[str]) -> None:
     """A visit is right if it starts one appearance with its label, and the box of that `new` event fits."""
-    scene, began = Scene(CameraSettings("")), {}
+    scene, began = Pipeline(CameraSettings("")), {}
     for frame in frames:
         start = time.thread_time()
-        changes = scene.see(frame, recognizer)
+        changes = scene.process(frame, recognizer)
         tally["seconds" if visits else "empty seconds"] += time.thread_time() - start
         tally["frames" if visits else "empty frames"] += 1
         for _, change in changes:
@@ -107,7 +107,7 @@ def judge(visits: list[Visit], frames: Iterator[Frame], recognizer: Recognizer, 
         during = [key for key, (at, _) in began.items() if visit.start <= at < visit.start + TURN]
         own = [key for key in during if began[key][1].label == visit.label and visit.is_on_side_of(began[key][1].box)]
         things = [began.pop(key) for key in own]
-        fits = len(things) == 1 and overlap(things[0][1].box, visit.box_at(things[0][0])) >= 0.5
+        fits = len(things) == 1 and iou(things[0][1].box, visit.box_at(things[0][0])) >= 0.5
         outcome = "right" if fits else "missed" if not things else "repeated" if len(things) > 1 else "box off"
         tally.update([kind, f"{kind}: {outcome}"])
     tally["false" if visits else "empty false"] += len(began)

@@ -16,11 +16,11 @@ import cv2
 import numpy as np
 
 from edge_agent import Recognizer
+from edge_agent.camera_settings import CameraSettings
 from edge_agent.cameras.capture import video_frames
-from edge_agent.cameras.frames import Frame
-from edge_agent.cameras.scene import Scene
-from edge_agent.cameras.settings import CameraSettings
 from edge_agent.pictures.boxes import crop
+from edge_agent.pictures.frames import Frame
+from edge_agent.video.pipeline import Pipeline
 from tests.support.cameras import noisy, specked
 
 CAMERA = CameraSettings("")
@@ -52,10 +52,10 @@ def main() -> None:
     rng, seconds = np.random.default_rng(0), 0.0
 
     for noise, video in cycle(product(NOISES, args.videos)):
-        scenes = {name: Scene(CAMERA) for name in recognizers}
+        scenes = {name: Pipeline(CAMERA) for name in recognizers}
         for frame in replay(video, noise, rng):
             for name, scene in scenes.items():
-                begun = [change for _, change in scene.see(frame, recognizers[name]) if change.type == "new"]
+                begun = [change for _, change in scene.process(frame, recognizers[name]) if change.type == "new"]
                 alarms[name].update(f"{change.result.label} in {video.stem} with {noise}" for change in begun)
         if (seconds := seconds + frame.time) >= 60 * args.minutes:
             break

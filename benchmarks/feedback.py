@@ -20,7 +20,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.segmenting import table
-from edge_agent.pictures.boxes import overlap
+from edge_agent.pictures.boxes import iou
 from edge_agent.pictures.files import find_pictures, read_picture
 from trainer.feedback import Feedback, Search
 from trainer.feedback.ranking import whole_pictures
@@ -171,7 +171,7 @@ def box_overlaps(task: Task, feedback: Feedback, picture: np.ndarray, thing: str
     """After one round, how well the box lies on the thing that is meant, in each right answer among the next 20."""
     search = task.judge(feedback.search(picture), thing, [feedback.names[photo] for photo in first[:TOP]])
     hits = [hit for hit in search.ranking(TOP, unjudged=True) if thing in task.things[hit.image]]
-    return [overlap(hit.box, task.things[hit.image][thing]) for hit in hits]
+    return [iou(hit.box, task.things[hit.image][thing]) for hit in hits]
 
 
 def speed(task: Task, work: Path) -> None:

@@ -18,12 +18,13 @@ from benchmarks.timing import race
 from edge_agent import Recognizer
 from edge_agent.pictures import Image
 from edge_agent.pictures.files import find_pictures, read_picture
-from edge_agent.runtime import load_network
-from trainer.encoding import cards
+from edge_agent.runtime import load_graph
+from trainer.arrays import normalize
 from trainer.encoding.faults import FAULTS
-from trainer.encoding.presets import PRESETS, load_encoders
-from trainer.graphs.networks import build_network
-from trainer.learning.arrays import unit
+from trainer.graphs.encoders import cards
+from trainer.graphs.encoders.loading import load_encoders
+from trainer.graphs.encoders.pretrained import build_network
+from trainer.presets import PRESETS
 from trainer.training import Settings, train
 
 _STOCK_SIDE, _FRAMES = 224, 96
@@ -32,20 +33,17 @@ _STOCK_SIDE, _FRAMES = 224, 96
 def recipe(name: str, gallery: Path) -> Callable[[Image], int]:
     card = cards.read_card(name)
     graph = build_network(cards.read_graph(name), cards.fetch_weights(card), card, _STOCK_SIDE)
-    network = load_network(graph.SerializeToString(), _STOCK_SIDE)
+    network = load_graph(graph.SerializeToString())
 
     def describe(frame: Image) -> np.ndarray:
-        return unit(network(picture=cv2.resize(frame, (_STOCK_SIDE, _STOCK_SIDE))[None])[0][0])
+        return normalize(network(picture=cv2.resize(frame, (_STOCK_SIDE, _STOCK_SIDE))[None])[0][0])
 
     known = np.array([describe(read_picture(photo)) for photo in find_pictures(gallery)])
     return lambda frame: (known @ describe(frame)).argmax()
 
 
 def network_alone(preset: str) -> Callable[[Image], object]:
-    ready = [
-        (load_network(e.graph, e.size), np.ones((1, e.size, e.size, 3), np.uint8))
-        for e in load_encoders(PRESETS[preset])
-    ]
+    ready = [(load_graph(e.graph), np.ones((1, e.size, e.size, 3), np.uint8)) for e in load_encoders(PRESETS[preset])]
     return lambda _: [network(picture=picture) for network, picture in ready]
 
 

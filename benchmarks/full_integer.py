@@ -17,12 +17,12 @@ import numpy as np
 import onnx
 
 from edge_agent.pictures.cleaning import clean
-from edge_agent.runtime import Graph
-from trainer.encoding import choices
+from edge_agent.runtime import load_graph
+from trainer.arrays import normalize
 from trainer.gallery.folder import read_gallery
-from trainer.graphs.quantizing import quantize
-from trainer.graphs.speeding import speed_up
-from trainer.learning.arrays import unit
+from trainer.graphs.encoders import loading
+from trainer.graphs.graph_optimization import optimize
+from trainer.graphs.quantization import quantize
 
 CALIBRATION_PHOTOS = 48
 
@@ -55,19 +55,19 @@ def main() -> None:
 
     rows = ["| Encoder | Arithmetic | Same label as float | Accuracy | ms |", "|---" * 5 + "|"]
     for choice in args.encoders:
-        with patch.object(choices, "pack", lambda network, _: network.SerializeToString()):
-            _, size, exact = choices.load_encoder(choice)
+        with patch.object(loading, "pack", lambda network, _: network.SerializeToString()):
+            _, size, exact = loading.load_encoder(choice)
         network = onnx.load_from_string(exact)
         pictures = np.array([clean(photo.read(), size)[None] for photo in gallery + queries])
         versions = {
             "float": exact,
-            "as falcn stores it": quantize(speed_up(network)),
+            "as falcn stores it": quantize(optimize(network)),
             "full integer": full_integer(network, pictures[:known]),
         }
         named = {}
         for version, stored in versions.items():
-            graph, start = Graph(stored), time.thread_time()
-            features = unit(np.concatenate([graph(picture=picture)[0] for picture in pictures]))
+            graph, start = load_graph(stored), time.thread_time()
+            features = normalize(np.concatenate([graph(picture=picture)[0] for picture in pictures]))
             milliseconds = 1000 * (time.thread_time() - start) / len(pictures)
             named[version] = labels[(features[known:] @ features[:known].T).argmax(axis=1)]
             same, right = (np.mean(named[version] == other) for other in (named["float"], labels[known:]))

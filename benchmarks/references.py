@@ -23,7 +23,7 @@ from edge_agent import Recognizer
 from edge_agent.keypoints.index import KeypointIndex, KeypointTable
 from edge_agent.modelfile.archive import open_model
 from edge_agent.pictures.files import find_pictures, read_picture
-from edge_agent.retrieval.keypoints import PART
+from edge_agent.recognition.keypoints import PART
 from trainer.gallery.folder import read_gallery
 from trainer.progress import ProgressBars
 from trainer.training import train

@@ -23,12 +23,14 @@ import cv2
 import numpy as np
 
 from edge_agent.modelfile.archive import open_model, write_model
-from edge_agent.runtime.choice import SUFFIX, VARIABLE
-from trainer.encoding import choices
+from edge_agent.runtime.base import TFLITE_SUFFIX
+from edge_agent.runtime.selection import RUNTIME_VARIABLE
 from trainer.encoding.faults import FAULTS
-from trainer.encoding.presets import DEFAULT_PRESET, PRESETS
 from trainer.gallery.folder import read_gallery
-from trainer.graphs import head, parts
+from trainer.graphs import parts
+from trainer.graphs.encoders import loading
+from trainer.presets import DEFAULT_PRESET, PRESETS
+from trainer.teaching import migration
 from trainer.training import Settings, train
 
 ASK = """
@@ -57,7 +59,7 @@ def float_graphs() -> Iterator[dict[bytes, bytes]]:
         return stored
 
     with ExitStack() as stack:
-        for module, name in (choices, "pack"), (parts, "quantize"), (head, "quantize"):
+        for module, name in (loading, "pack"), (parts, "quantize"), (migration, "quantize"):
             stack.enter_context(patch.object(module, name, noting(getattr(module, name))))
         yield originals
 
@@ -66,8 +68,8 @@ def train_both(gallery: Path, settings: Settings, stored: Path, exact: Path) -> 
     with float_graphs() as originals:
         train(gallery, stored, settings)
     with open_model(stored) as model, exact.open("wb") as file:
-        contents = {name: model.read(name) for name in model.manifest.parts if not name.endswith(SUFFIX)}
-        graphs = {name: originals[contents[name]] for name in contents if name + SUFFIX in model.manifest.parts}
+        contents = {name: model.read(name) for name in model.manifest.parts if not name.endswith(TFLITE_SUFFIX)}
+        graphs = {name: originals[contents[name]] for name in contents if name + TFLITE_SUFFIX in model.manifest.parts}
         write_model(file, model.manifest, contents | graphs)
 
 
@@ -85,7 +87,7 @@ def write_frames(photo_set: Path, folder: Path) -> dict[str, str | None]:
 
 def ask(python: str, runtime: str, model: Path, frames: dict[str, str | None]) -> tuple[np.ndarray, float, float]:
     """The labels, the accuracy, and the median seconds for a frame."""
-    command, environment = [python, "-c", ASK, model], os.environ | {VARIABLE: runtime}
+    command, environment = [python, "-c", ASK, model], os.environ | {RUNTIME_VARIABLE: runtime}
     output = subprocess.check_output(command, input="\n".join(frames), text=True, env=environment)
     labels, firsts, seconds = zip(*json.loads(output), strict=True)
     accuracy = np.mean([first == truth for first, truth in zip(firsts, frames.values(), strict=True) if truth])

@@ -23,11 +23,11 @@ from benchmarks.crops import Embedder
 from benchmarks.timing import race
 from edge_agent.index import Index, IndexTable
 from edge_agent.pictures.files import find_pictures
-from edge_agent.runtime import Graph
+from edge_agent.runtime import load_graph
+from trainer.arrays import nearest
+from trainer.estimators.projection import InvariantProjection
 from trainer.graphs.parts import projection_graph, routing_graph
-from trainer.learning.arrays import nearest
-from trainer.learning.indexing import RECALL_AT, build_index, recall
-from trainer.learning.projection import InvariantProjection
+from trainer.training.indexing import RECALL_AT, build_index, recall
 
 Search = Callable[[np.ndarray], np.ndarray]
 _DEPTHS = np.unique(np.geomspace(4, 512, 60).round().astype(int)).tolist()
@@ -53,8 +53,8 @@ def falcn(stored: np.ndarray, trials: np.ndarray, file: Path) -> tuple[Search, C
         clusters, table = build_index(stored, trials)
         file.with_suffix(".onnx").write_bytes(routing_graph(unchanged, clusters))
         file.write_bytes(msgspec.msgpack.encode(table))
-    index, route = load_index(file), Graph(file.with_suffix(".onnx").read_bytes())
-    project = Graph(projection_graph(unchanged))
+    index, route = load_index(file), load_graph(file.with_suffix(".onnx").read_bytes())
+    project = load_graph(projection_graph(unchanged))
 
     def search(query: np.ndarray) -> np.ndarray:
         embedding, memberships = route(features=query)

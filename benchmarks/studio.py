@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from trainer.demo import samples
+from trainer.gallery import samples
 from trainer.studio.layout import arrange
 
 PHOTOS_A_LABEL, FRAMES = 50, 300

@@ -13,12 +13,12 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from edge_agent.cameras.settings import CameraSettings
+from edge_agent.camera_settings import CameraSettings
+from edge_agent.commands._options import add_config_arguments, config_from_arguments
 from edge_agent.errors import FalcnError
 from edge_agent.mqtt.connection import check_settings
-from edge_agent.recognizer import Recognizer
-from edge_agent.service.config import add_config_arguments, config_from_arguments
-from edge_agent.updates.keys import fingerprint, read_public_key
+from edge_agent.protocol.signing import fingerprint, read_public_key
+from edge_agent.recognition.recognizer import Recognizer
 
 _BROKER_FILES = {"password_file": "password", "ca_file": "ca.pem", "cert_file": "client.pem", "key_file": "client.key"}
 

@@ -8,18 +8,24 @@
 from typing import TYPE_CHECKING
 
 from edge_agent.errors import FalcnError, ModelError, PictureError
-from edge_agent.results import Candidate, Neighbor, Result, Thing
+from edge_agent.lazy import lazy_exports
+from edge_agent.version import __version__
 
 if TYPE_CHECKING:
-    from edge_agent.recognizer import Recognizer
+    from edge_agent.recognition.recognizer import Recognizer
+    from edge_agent.results import Candidate, Neighbor, Result, Thing
+else:  # libraries load on first use, so that a command starts at once
+    _RESULTS = dict.fromkeys(["Candidate", "Neighbor", "Result", "Thing"], "results")
+    __getattr__ = lazy_exports(__name__, Recognizer="recognition.recognizer", **_RESULTS)
 
-__all__ = ["Candidate", "FalcnError", "ModelError", "Neighbor", "PictureError", "Recognizer", "Result", "Thing"]
-
-
-def __getattr__(name: str) -> object:
-    # The runtimes load on first use, so that `--help` answers at once.
-    if name == "Recognizer":
-        from edge_agent.recognizer import Recognizer
-
-        return Recognizer
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__all__ = [
+    "Candidate",
+    "FalcnError",
+    "ModelError",
+    "Neighbor",
+    "PictureError",
+    "Recognizer",
+    "Result",
+    "Thing",
+    "__version__",
+]

@@ -1,21 +1,26 @@
-"""What both commands share: sub-commands, and failure as one clear line."""
+"""What both programs share: sub-commands, output, the log, and failure as one clear line."""
 
 import argparse
 import io
+import logging
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 
 from edge_agent.errors import FalcnError
+from edge_agent.text import printable
+from edge_agent.version import __version__
 
-Command = Callable[[argparse.Namespace], int | None]
+Groups = Mapping[str, Sequence[str]]
+"""The names of a program's sub-commands, under the task that they serve."""
 
-
-def printable(text: str) -> str:
-    """Users' text with control characters spelled out, so that it cannot steer a terminal."""
-    return "".join(c if c.isprintable() or c in "\u00a0\u200c\u200d\u3000" else ascii(c)[1:-1] for c in text)
+_OPENCV_SETTINGS = {
+    # OpenCV and FFmpeg would print cameras' URLs, passwords and all.
+    "OPENCV_LOG_LEVEL": "OFF",
+    "OPENCV_FFMPEG_LOGLEVEL": "-8",
+}
 
 
 def positive(text: str) -> int:
@@ -24,36 +29,65 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def run_program(program: str, about: str, modules: Iterable[str], argv: Sequence[str] | None) -> int:
-    """Run one of a program's sub-commands.
+def add_json_argument(parser: argparse.ArgumentParser, what: str = "the result") -> None:
+    parser.add_argument("--json", action="store_true", help=f"print {what} as JSON")
 
-    Each is a module named after it, with `add_arguments(parser)` and `run(args)`. Its docstring is its help. It imports
-    heavy libraries inside `run`, which keeps `--help` quick.
+
+def print_json(value: object) -> None:
+    """Print one line of JSON, in UTF-8 whatever the locale."""
+    import msgspec
+
+    sys.stdout.flush()
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def run_program(program: str, about: str, package: str, groups: Groups, argv: Sequence[str] | None) -> int:
+    """Run one of a program's sub-commands, and give its exit status.
+
+    Each is a module of `package` that is named after it, with `add_arguments(parser)` and `run(args)`. Its docstring is
+    its help. It imports heavy libraries inside `run`, which keeps `--help` quick.
     """
-    parser = argparse.ArgumentParser(prog=program, description=about)
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in modules:
-        module = import_module(name)
-        text = module.__doc__ or ""
-        command = commands.add_parser(
-            name.rpartition(".")[2],
-            help=text.partition("\n")[0],
-            description=text,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-        )
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
+
+    def run() -> int | None:
+        args = _parser(program, about, package, groups).parse_args(argv)
+        _configure_process()
+        status: int | None = args.run(args)
+        return status
+
+    return _report_failure(program, run)
+
+
+def _parser(program: str, about: str, package: str, groups: Groups) -> argparse.ArgumentParser:
+    raw = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(prog=program, description=about, formatter_class=raw)
+    parser.add_argument("--version", action="version", version=f"falcn {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", help="one of those below, each with its --help")
+    listing = []
+    for title, names in groups.items():
+        listing += ["", f"{title}:"]
+        for name in names:
+            module = import_module(f"{package}.{name}")
+            command = commands.add_parser(name, description=module.__doc__, formatter_class=raw)
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+            listing.append(f"  {name:<10}{(module.__doc__ or name).splitlines()[0]}")
+    parser.epilog = "\n".join(listing[1:])
+    return parser
+
+
+def _configure_process() -> None:
+    """Settings that the whole process shares. A command may change them, and a library call must not."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may have letters that the locale lacks
     warnings.filterwarnings("ignore", module="PIL")  # about odd metadata, and with no word of which file has it
-    return _report_failure(program, args.run, args)
+    for name, value in _OPENCV_SETTINGS.items():
+        os.environ.setdefault(name, value)
 
 
-def _report_failure(program: str, command: Command, args: argparse.Namespace) -> int:
+def _report_failure(program: str, command: Callable[[], int | None]) -> int:
     try:
-        status = command(args) or 0
+        status = command() or 0
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
@@ -71,9 +105,15 @@ def _report_failure(program: str, command: Command, args: argparse.Namespace) ->
     return 1
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version
+class _Formatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802 - the library's name
+        return printable(super().formatMessage(record))
 
-        print(f"falcn {version('falcn')}")
-        parser.exit()
+
+def log_to_console() -> None:
+    handler = logging.StreamHandler()
+    stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "  # the journal adds its own
+    handler.setFormatter(_Formatter(f"{stamp}%(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logger = logging.getLogger("edge_agent")
+    logger.handlers, logger.propagate = [handler], False
+    logger.setLevel(logging.INFO)

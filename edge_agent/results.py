@@ -1,5 +1,8 @@
 """What a recognizer says about one picture."""
 
+import math
+from typing import Literal
+
 from msgspec import Struct
 
 Box = tuple[float, float, float, float]
@@ -9,6 +12,12 @@ WHOLE_FRAME: Box = (0.0, 0.0, 1.0, 1.0)
 
 THRESHOLD = 0.5
 """Training scales every model's scores so that this one gives the chosen false-match rate."""
+
+
+Health = Literal["starting", "ok", "down", "frozen", "finished"]
+
+
+EventType = Literal["new", "update", "end"]
 
 
 class Candidate(Struct, frozen=True):
@@ -46,3 +55,12 @@ class Result(Struct, frozen=True):
     objects: list[Thing]
     details: dict[str, str] = {}
     """The label's other columns in the labels table, such as a price."""
+
+
+def logit(score: float) -> float:
+    score = min(max(score, 1e-6), 1 - 1e-6)
+    return math.log(score / (1 - score))
+
+
+def sigmoid(odds: float) -> float:
+    return 1 / (1 + math.exp(-odds))

@@ -8,8 +8,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Protocol, TypeAlias, TypeVar
+
+import msgspec
 
 from edge_agent.errors import FalcnError
+
+StrPath: TypeAlias = str | os.PathLike[str]
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -55,3 +60,30 @@ def _sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+class _Record(Protocol):
+    @property
+    def version(self) -> int: ...
+
+
+R = TypeVar("R", bound=_Record)
+
+
+def read_record(path: Path, blank: R) -> R:
+    """`blank` gives the type and the version, and stands in for a file that does not exist."""
+    try:
+        record = msgspec.json.decode(path.read_bytes(), type=type(blank))
+    except (FileNotFoundError, NotADirectoryError):
+        return blank
+    except (OSError, ValueError) as error:
+        raise FalcnError(f"{path} cannot be read ({error})") from error
+    if record.version != blank.version:
+        raise FalcnError(f"{path} was written by another release of falcn")
+    return record
+
+
+def write_record(path: Path, record: _Record) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        draft.write_bytes(msgspec.json.encode(record))

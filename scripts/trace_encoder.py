@@ -21,12 +21,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from edge_agent.runtime import Graph
-from trainer.encoding.cards import WEIGHTS_FILE, Card, Cost
-from trainer.encoding.tracing import Pooled, trace, unit
-from trainer.graphs.networks import build_network
-from trainer.graphs.quantizing import quantize
-from trainer.graphs.speeding import speed_up
+from edge_agent.runtime import load_graph
+from trainer.graphs.encoders.cards import WEIGHTS_FILE, Card, Cost
+from trainer.graphs.encoders.pretrained import build_network
+from trainer.graphs.encoders.tracing import Pooled, trace, unit
+from trainer.graphs.graph_optimization import optimize
+from trainer.graphs.quantization import quantize
 
 
 class Dino(torch.nn.Module):
@@ -105,9 +105,9 @@ def graph_text(features: torch.nn.Module) -> str:
 
 
 def measure(text: str, checkpoint: bytes, card: Card, processor: str) -> Cost:
-    stored = quantize(speed_up(build_network(text, checkpoint, card, card.size)))
+    stored = quantize(optimize(build_network(text, checkpoint, card, card.size)))
     graph, picture = (
-        Graph(stored),
+        load_graph(stored),
         np.random.default_rng(0).integers(256, size=(1, card.size, card.size, 3), dtype="u1"),
     )
     seconds = min(timeit.repeat(lambda: graph(picture=picture), timer=time.process_time, repeat=20, number=1))

@@ -11,7 +11,7 @@ import pytest
 
 import edge_agent.commands
 import trainer.commands
-from trainer.demo import samples
+from trainer.gallery import samples
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,7 +19,8 @@ PROGRAMS = {"falcn": trainer.commands, "falcn-agent": edge_agent.commands}
 COMMANDS = {
     f"{program} {name}": f"{package.__name__}.{name}"
     for program, package in PROGRAMS.items()
-    for name in package.COMMANDS
+    for names in package.COMMANDS.values()
+    for name in names
 }
 
 

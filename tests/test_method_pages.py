@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.networks import small_network
 from tests.test_manual import ROOT, blocks, commands, desk  # noqa: F401 - `desk` is a fixture
-from trainer.graphs.importing import Levels
+from trainer.graphs.encoders.importing import Levels
 
 pytestmark = pytest.mark.usefixtures("desk")
 

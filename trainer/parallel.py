@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-import cv2
-
 A = TypeVar("A")
 B = TypeVar("B")
 
@@ -15,7 +13,6 @@ B = TypeVar("B")
 def parallel_map(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
     """The results in order. Only a few items are ahead at a time, so memory stays flat and Ctrl-C is quick."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    cv2.setNumThreads(1)
     with ThreadPoolExecutor(cores) as pool:
         running: deque[Future[B]] = deque()
         for item in items:

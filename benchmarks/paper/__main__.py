@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.paper import cleaning, clusters, naming
 from benchmarks.paper.study import Study
 from edge_agent.errors import FalcnError
-from trainer.sorting import ENCODERS
+from trainer.clustering import ENCODERS
 
 TABLES = {
     "groups": clusters.groups,

@@ -12,16 +12,16 @@ from sklearn.neighbors import kneighbors_graph
 
 from benchmarks.paper.study import VIEWS, Study
 from edge_agent.modelfile.tables import NO_LABEL
-from trainer.encoding.presets import load_encoders
-from trainer.encoding.views import CLEAN_VIEWS
-from trainer.learning import grouping
-from trainer.learning.arrays import Array, group_means, members, nearest, renumber, unit
-from trainer.learning.falcn import FALCN
-from trainer.learning.naming import Examples, Namer
-from trainer.learning.resonance import Resonance, complement_code
-from trainer.sorting import describe_photos
+from trainer.arrays import Array, group_indices, group_means, nearest, normalize, renumber
+from trainer.clustering import describe_photos, spectral
+from trainer.encoding.augmentation import CLEAN_VIEWS
+from trainer.estimators.falcn import FALCN
+from trainer.estimators.fuzzy_art import FuzzyART, complement_code
+from trainer.graphs.encoders.loading import load_encoders
+from trainer.training.classifier import Classifier
+from trainer.training.examples import Examples
 
-PLAIN = Resonance(choice=0.01, learning_rate=1.0, min_support=1)
+PLAIN = FuzzyART(choice=0.01, learning_rate=1.0, min_support=1)
 """Fuzzy ART as first published: every box commits at once, and learns fast."""
 _SCORES = {"clusters": 0, "NMI": 3, "Rand": 3, "purity": 3, "adjusted Rand": 3}
 _MOST_ROWS = 2000
@@ -35,7 +35,7 @@ def k_means(rows: Array, count: int, seed: int) -> Array:
 def laplacian_embedding(rows: Array, count: int, seed: int) -> Array:
     graph = kneighbors_graph(rows, min(10, len(rows) - 1))
     vectors = linalg.eigh(laplacian((graph + graph.T).toarray(), normed=True), subset_by_index=(0, count - 1))[1]
-    return k_means(unit(vectors), count, seed)
+    return k_means(normalize(vectors), count, seed)
 
 
 def fuzzy_art(rows: Array, count: int, seed: int) -> Array:
@@ -68,22 +68,22 @@ def groups(study: Study) -> None:
 
 def _groups_of(study: Study, title: str, photos: list) -> None:
     networks, plain = (describe_photos(photos, load_encoders(names))[:3] for names in (study.encoders, ["classic"]))
-    rows = grouping.condense(*networks)
-    whitened = grouping.whiten(rows)
+    rows = spectral.condense(*networks)
+    whitened = spectral.whiten(rows)
 
     def diffused(embeddings: Array, seed: int) -> Array:
-        return grouping.diffuse(grouping.link(embeddings), grouping.STEPS, seed)
+        return spectral.diffuse(spectral.link(embeddings), spectral.STEPS, seed)
 
     def default(seed: int) -> Array:
-        return grouping.group(*networks, seed=seed).labels
+        return spectral.group(*networks, seed=seed).labels
 
     methods = {
         "`falcn cluster`": default,
-        "without discounting faults": lambda seed: grouping.group(*networks[:2], seed=seed).labels,
-        "without whitening": lambda seed: grouping.resonate(diffused(rows, seed), seed).labels,
-        "without diffusion": lambda seed: grouping.resonate(whitened, seed).labels,
+        "without discounting faults": lambda seed: spectral.group(*networks[:2], seed=seed).labels,
+        "without whitening": lambda seed: spectral.resonate(diffused(rows, seed), seed).labels,
+        "without diffusion": lambda seed: spectral.resonate(whitened, seed).labels,
         "k-means for FALCN, told": lambda seed: k_means(diffused(whitened, seed), study.count, seed),
-        "`--encoder classic`": lambda seed: grouping.group(*plain, seed=seed).labels,
+        "`--encoder classic`": lambda seed: spectral.group(*plain, seed=seed).labels,
         **{f"{name}, told": partial(method, rows, study.count) for name, method in METHODS.items()},
     }
     study.table(title, _SCORES, {name: lambda s, f=f: scores(study.labels, f(s)) for name, f in methods.items()})
@@ -93,7 +93,7 @@ def sizes(study: Study) -> None:
     """Views of every other photo are clustered. The other photos take the commonest label of their nearest cluster."""
     gallery, strangers = study.examples
     unlabeled = Examples(gallery.features[::2], np.full(len(gallery.labels[::2]), NO_LABEL))
-    embedded = Namer(unlabeled, strangers, head=None).embed(gallery.features)
+    embedded = Classifier(unlabeled, strangers, head=None).embed(gallery.features)
     chosen = np.random.default_rng(0).permutation(len(embedded[::2]) * VIEWS)[:_MOST_ROWS]
     rows, truth = np.concatenate(embedded[::2])[chosen], np.repeat(study.labels[::2], VIEWS)[chosen]
     asked = np.concatenate(embedded[1::2])
@@ -102,7 +102,7 @@ def sizes(study: Study) -> None:
         start = time.process_time()
         labels = renumber(method(rows, count, seed))
         seconds = time.process_time() - start
-        names = np.array([np.bincount(truth[own]).argmax() for own in members(labels)])
+        names = np.array([np.bincount(truth[own]).argmax() for own in group_indices(labels)])
         answers = names[nearest(asked, group_means(rows, labels), 1)].reshape(-1, VIEWS)
         right = 100 * (answers == study.labels[1::2, None])
         return [*scores(truth, labels), right[:, 0].mean(), right[:, CLEAN_VIEWS:].mean(), seconds]
@@ -121,15 +121,15 @@ def growth(study: Study) -> None:
     @cache
     def coordinates(share: float, seed: int) -> Array:
         mixed = np.where(np.random.default_rng(seed).random((count, 1)) < share, features[count:], features[:count])
-        return grouping.diffuse(grouping.link(grouping.whiten(grouping.condense(mixed, *known))), grouping.STEPS, seed)
+        return spectral.diffuse(spectral.link(spectral.whiten(spectral.condense(mixed, *known))), spectral.STEPS, seed)
 
     def jolted(share: float, seed: int) -> Array:
         """Gaussian noise as long as the input itself, which is how the paper's noise would reach the network."""
         rng, clean = np.random.default_rng(seed), coordinates(0, seed)
-        return unit(clean + (rng.random((count, 1)) < share) * unit(rng.standard_normal(clean.shape)))
+        return normalize(clean + (rng.random((count, 1)) < share) * normalize(rng.standard_normal(clean.shape)))
 
     def row(min_support: int, learning_rate: float, inputs, seed: int) -> list[float]:
-        network = grouping.resonator(seed).set_params(min_support=min_support, learning_rate=learning_rate)
+        network = spectral.resonator(seed).set_params(min_support=min_support, learning_rate=learning_rate)
         return [len(network.fit(inputs(share, seed)).boxes_) for share in shares]
 
     kinds = {"FALCN": FALCN(), "plain fuzzy ART": PLAIN}

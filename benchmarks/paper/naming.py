@@ -10,11 +10,13 @@ from sklearn.base import clone
 from benchmarks.paper.study import VIEWS, Study
 from edge_agent.encoders import classic
 from edge_agent.modelfile.tables import NO_LABEL
-from trainer.encoding.views import CLEAN_VIEWS
-from trainer.learning import heads as tuning
-from trainer.learning.cuckoo import cuckoo_search
-from trainer.learning.rbf import RBFNetwork
-from trainer.learning.units import KERNELS
+from trainer.encoding.augmentation import CLEAN_VIEWS
+from trainer.estimators.cuckoo import cuckoo_search
+from trainer.estimators.kernels import KERNELS
+from trainer.estimators.rbf import RBFNetwork
+from trainer.training import Settings
+from trainer.training.methods import choose_head
+from trainer.training.methods import tuning as tuning
 
 _FIGURES = {"accuracy": 1, "noisy": 1, "error": 3, "strangers' evidence": 2}
 
@@ -56,7 +58,7 @@ def features(study: Study) -> None:
 
 
 def heads(study: Study) -> None:
-    rules = tuning.choose_head(*study.examples, head="falcn")
+    rules = choose_head(Settings(head="falcn"))
     variants = {f"RBF, {kernel}": RBFNetwork(kernel=kernel) for kernel in KERNELS}
     variants |= {"FALCN": rules, "FALCN, links not evolved": clone(rules).set_params(n_generations=0)}
     study.table(
@@ -67,7 +69,7 @@ def heads(study: Study) -> None:
 def curves(study: Study) -> None:
     """The squared error on the taught and the held-out photos, as each search goes on."""
     budgets, generations = (1, 4, 9, 16, 25), (0, 10, 20, 50)
-    rules = tuning.choose_head(*study.examples, head="falcn")
+    rules = choose_head(Settings(head="falcn"))
 
     def errors(head, seed: int) -> np.ndarray:
         fitted = [(clone(head).fit(*split.taught, NO_LABEL), split) for split in _splits(study, seed)]

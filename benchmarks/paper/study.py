@@ -13,12 +13,13 @@ from edge_agent.encoders import classic
 from edge_agent.errors import FalcnError
 from edge_agent.pictures import Image
 from edge_agent.pictures.cleaning import clean
+from edge_agent.pictures.resizing import fit_within
+from trainer.arrays import renumber
+from trainer.encoding.augmentation import CLEAN_VIEWS, WORKING_SIDE, augment, corrupt
 from trainer.encoding.faults import FAULTS
-from trainer.encoding.strangers import generic_strangers
-from trainer.encoding.views import CLEAN_VIEWS, WORKING_SIDE, fit_within, spoiled, views
+from trainer.encoding.negatives import generic_strangers
 from trainer.gallery.folder import read_gallery
-from trainer.learning.arrays import renumber
-from trainer.learning.naming import Examples
+from trainer.training.examples import Examples
 
 VIEWS = CLEAN_VIEWS + len(FAULTS) // 2
 
@@ -42,7 +43,7 @@ class Study:
         self._folder, rng = tempfile.TemporaryDirectory(), np.random.default_rng(0)
         paths = [Path(self._folder.name, f"{number}.png") for number in range(len(self.pictures))]
         for path, picture in zip(paths, self.pictures, strict=True):
-            path.write_bytes(cv2.imencode(".png", spoiled(picture, rng.integers(len(FAULTS)), rng))[1])
+            path.write_bytes(cv2.imencode(".png", corrupt(picture, rng.integers(len(FAULTS)), rng))[1])
         return paths
 
     def encode(self, prepare: Callable[[Image], Image]) -> tuple[Examples, Examples]:
@@ -50,7 +51,7 @@ class Study:
         rng, strangers = np.random.default_rng(0), list(generic_strangers())[::2]
 
         def features(pictures: Iterable[Image]) -> np.ndarray:
-            return np.array([[classic.encode(prepare(view)) for view in views(p, VIEWS, rng)] for p in pictures])
+            return np.array([[classic.encode(prepare(view)) for view in augment(p, VIEWS, rng)] for p in pictures])
 
         sources = renumber(np.array([stranger.source for stranger in strangers]))
         return Examples(features(self.pictures), self.labels), Examples(features(s.picture for s in strangers), sources)

@@ -1,1 +1,1 @@
-"""Frames in: every kind of camera, kept alive, and what is remembered of each one's scene."""
+"""Sources of frames: every kind of camera, and a feed that reopens one after a failure."""

@@ -1,22 +1,21 @@
 """The sources that OpenCV reads: USB cameras, network streams and video files."""
 
 import os
-import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
 
 import cv2
 import numpy as np
 
-from edge_agent.cameras.frames import DEFAULT_FPS, CameraError, Frame, Frames, Pace
-from edge_agent.cameras.settings import CameraSettings
+from edge_agent.camera_settings import CameraSettings
+from edge_agent.cameras.base import DEFAULT_FPS, CameraError, Frames, FrameSampler
+from edge_agent.errors import PictureError
 from edge_agent.pictures import Image
-
-_NO_VIDEO = "not a video, or a damaged one"
+from edge_agent.pictures.frames import Frame
+from edge_agent.pictures.videos import NO_VIDEO, open_video
 
 
 def usb_frames(device: str, camera: CameraSettings) -> Frames:
@@ -46,34 +45,19 @@ def stream_frames(url: str, camera: CameraSettings) -> Frames:
 
 def video_frames(path: Path, camera: CameraSettings) -> Frames:
     """A file's frames in order, timed by its own clock."""
-    pace, position = Pace(camera.fps or DEFAULT_FPS), None
-    with opened_video(path) as (capture, rate):
+    pace, position = FrameSampler(camera.fps or DEFAULT_FPS), None
+    with suppress(PictureError), open_video(path) as (capture, rate):
         while capture.grab():
             stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000  # raw streams have none, and joined ones jump back
             position = stamp if position is None or stamp > position else position + 1 / rate
             if pace.wants(position) and (image := _retrieve(capture)) is not None:
                 yield Frame(image, position, position=round(position, 3))
     if position is None:
-        raise CameraError(f"{path}: {_NO_VIDEO}")
-
-
-@contextmanager
-def opened_video(path: Path) -> Iterator[tuple[cv2.VideoCapture, float]]:
-    """A video file's capture, and its frames a second."""
-    with path.open("rb") as file, _opened(_name_of(file), cv2.CAP_FFMPEG, [], f"{path}: {_NO_VIDEO}") as capture:
-        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # phones store video sideways, and OpenCV 4.11 leaves it so
-        rate = capture.get(cv2.CAP_PROP_FPS)
-        yield capture, rate if rate > 0 else 25
-
-
-def _name_of(file: BinaryIO) -> str:
-    """A name whose bytes are not UTF-8 crashes OpenCV."""
-    name = str(Path(file.name).absolute())
-    return f"/dev/fd/{file.fileno()}" if re.search("[\udc80-\udcff]", name) else name
+        raise CameraError(f"{path}: {NO_VIDEO}")
 
 
 def _live_frames(capture: cv2.VideoCapture, camera: CameraSettings) -> Frames:
-    pace = Pace(camera.fps or DEFAULT_FPS)
+    pace = FrameSampler(camera.fps or DEFAULT_FPS)
     while capture.grab():  # every frame is taken off, or they would queue up and grow stale
         now = time.monotonic()
         image = _retrieve(capture) if pace.wants(now) else None
@@ -88,9 +72,6 @@ def _retrieve(capture: cv2.VideoCapture) -> Image | None:
 
 @contextmanager
 def _opened(source: str | int, backend: int, options: list[int], failure: str) -> Iterator[cv2.VideoCapture]:
-    # Both libraries print URLs, passwords and all.
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # OpenCV 4.11 has it at the top
     # Otherwise one lock covers all opening, and a camera that does not answer holds up the others.
     os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")
     capture = cv2.VideoCapture(source, backend, options)

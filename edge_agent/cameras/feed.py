@@ -7,18 +7,18 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from typing import Literal
 
 import cv2
 import msgspec
 import numpy as np
 
-from edge_agent.cameras.frames import CameraError, Frame, Frames, Source, describe
-from edge_agent.cameras.settings import CameraSettings
+from edge_agent.camera_settings import CameraSettings
+from edge_agent.cameras.base import CameraError, Frames, Source, describe_error
+from edge_agent.pictures.frames import Frame
+from edge_agent.results import Health
 
 log = logging.getLogger(__name__)
 
-Health = Literal["starting", "ok", "down", "frozen", "finished"]
 
 _TICK_SECONDS = 0.25
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 5.0
@@ -31,7 +31,7 @@ class _FrozenError(CameraError):
     pass
 
 
-class Feed:
+class CameraFeed:
     """A live source is read on a thread of its own, so that a slow reader gets the newest frame and never a queue."""
 
     def __init__(self, camera: CameraSettings, source: Source, stop: threading.Event) -> None:
@@ -82,7 +82,7 @@ class Feed:
                 yield from self._run_once(timeout)
                 return
             except (CameraError, OSError) as error:
-                self._report("frozen" if isinstance(error, _FrozenError) else "down", describe(error))
+                self._report("frozen" if isinstance(error, _FrozenError) else "down", describe_error(error))
             except Exception as error:  # such as a decoder's; its text may quote the URL
                 self._report("down", f"reading it failed with {type(error).__name__}")
             if self.source.finite:

@@ -3,9 +3,10 @@
 import time
 from collections.abc import Iterable, Iterator
 
-from edge_agent.cameras.frames import CameraError, Frame, Frames, Pace
+from edge_agent.cameras.base import CameraError, Frames, FrameSampler
 from edge_agent.errors import PictureError
 from edge_agent.pictures.files import decode_picture
+from edge_agent.pictures.frames import Frame
 from edge_agent.pictures.jpeg import END, START, scan_offset
 
 LARGEST_PICTURE_BYTES = 32 * 2**20
@@ -13,7 +14,7 @@ LARGEST_PICTURE_BYTES = 32 * 2**20
 
 def jpeg_frames(chunks: Iterable[bytes], fps: float) -> Frames:
     """Only the pictures that the frame rate calls for are decoded. A damaged one is skipped."""
-    pace = Pace(fps)
+    pace = FrameSampler(fps)
     for jpeg in split_jpegs(chunks):
         now = time.monotonic()
         try:

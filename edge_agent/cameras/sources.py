@@ -6,21 +6,22 @@ import re
 from functools import partial
 from pathlib import Path
 
+from edge_agent.camera_settings import CameraSettings
+from edge_agent.cameras.base import CameraError, Frames, Source, Subscriber
 from edge_agent.cameras.capture import stream_frames, usb_frames, video_frames
-from edge_agent.cameras.frames import CameraError, Frames, Source
-from edge_agent.cameras.ribbon import ribbon_frames
-from edge_agent.cameras.settings import CameraSettings
-from edge_agent.cameras.stills import PictureTopic, WatchedFolder, file_frames, folder_frames
-from edge_agent.cameras.web import web_frames
+from edge_agent.cameras.csi import csi_frames
+from edge_agent.cameras.http import http_frames
+from edge_agent.cameras.stills import file_frames, folder_frames
+from edge_agent.cameras.topic import PictureTopic
+from edge_agent.cameras.watch import FolderWatcher
 from edge_agent.errors import FalcnError
-from edge_agent.mqtt.link import Link
 from edge_agent.pictures.files import is_picture
 from edge_agent.urls import Url
 
 _TOPIC_PATTERN = re.compile(r"((\+|[^/+#\0]*)/)*(\+|#|[^/+#\0]*)")
 
 
-def make_source(camera: CameraSettings, link: Link | None, state: Path | None) -> Source:
+def make_source(camera: CameraSettings, link: Subscriber | None, state: Path | None) -> Source:
     """Nothing is opened yet. Only a source that could never work is refused here."""
     try:
         return _make_source(str(camera.source), camera, link, state)
@@ -28,18 +29,18 @@ def make_source(camera: CameraSettings, link: Link | None, state: Path | None) -
         raise CameraError(f"camera `{camera.name}`: {error}") from None
 
 
-def _make_source(text: str, camera: CameraSettings, link: Link | None, state: Path | None) -> Source:
+def _make_source(text: str, camera: CameraSettings, link: Subscriber | None, state: Path | None) -> Source:
     kind, _, rest = text.partition(":")
     if text.isdecimal() or re.match("/dev/(?!shm/)", text):
         return Source(partial(usb_frames, text), live=True)
     if kind == "csi":
         if not rest.isdecimal():
             raise CameraError("write a ribbon camera as csi:0 or csi:1")
-        return Source(partial(ribbon_frames, int(rest)), live=True)
+        return Source(partial(csi_frames, int(rest)), live=True)
     if kind == "watch":
         folder = Path(os.path.expanduser(rest))  # noqa: PTH111 - never raises
         key = hashlib.sha256(os.fsencode(f"{camera.name}\0{folder.absolute()}")).hexdigest()[:16]
-        watched = WatchedFolder(folder, state and state / f"watch-{key}.json")
+        watched = FolderWatcher(folder, state and state / f"watch-{key}.json")
         return Source(watched.frames)
     if kind == "mqtt":
         if not rest or rest.startswith("//") or not _TOPIC_PATTERN.fullmatch(rest):
@@ -48,7 +49,7 @@ def _make_source(text: str, camera: CameraSettings, link: Link | None, state: Pa
             raise CameraError("pictures from a topic need a broker: add --broker mqtt://HOST")
         return Source(PictureTopic(link, rest).frames)
     if rest.startswith("//"):
-        reader = web_frames if Url.parse(text).scheme in ("http", "https") else stream_frames
+        reader = http_frames if Url.parse(text).scheme in ("http", "https") else stream_frames
         return Source(partial(reader, text.strip()), live=True)
     if not text:
         raise CameraError("its source is empty")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from edge_agent.console import run_program
 
-COMMANDS: tuple[str, ...] = ("run", "init", "doctor", "snapshot", "bench")
+COMMANDS = {"Running": ("run",), "Setting up and checking": ("init", "doctor", "snapshot", "bench")}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     about = "Watch cameras and publish what they see over MQTT."
-    return run_program("falcn-agent", about, (f"{__name__}.{name}" for name in COMMANDS), argv)
+    return run_program("falcn-agent", about, __name__, COMMANDS, argv)

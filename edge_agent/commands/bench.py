@@ -11,9 +11,7 @@ import argparse
 import os
 from pathlib import Path
 
-import msgspec
-
-from edge_agent.console import positive
+from edge_agent.console import positive, print_json
 
 _MOST_SIDE = 8192
 
@@ -41,14 +39,14 @@ def size(text: str) -> tuple[int, int]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from edge_agent.runtime.choice import VARIABLE
-    from edge_agent.service.stopwatch import measure
+    from edge_agent.runtime.selection import RUNTIME_VARIABLE
+    from edge_agent.service.benchmark import measure
 
     if args.runtime:
-        os.environ[VARIABLE] = args.runtime
+        os.environ[RUNTIME_VARIABLE] = args.runtime
     found = measure(args.model, args.picture, args.size, args.threads, args.frames)
     if args.json:
-        print(msgspec.json.encode(found).decode())
+        print_json(found)
         return
     threads = f"{args.threads} thread{'s' * (args.threads > 1)}"
     print(f"Model {found.model} on {found.runtime}, {threads}, frames of {found.width}x{found.height}\n")

@@ -8,8 +8,8 @@ import argparse
 from importlib.resources import files
 from pathlib import Path
 
-from edge_agent.console import printable
 from edge_agent.errors import FalcnError
+from edge_agent.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

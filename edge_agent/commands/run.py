@@ -12,7 +12,8 @@ import signal
 import sys
 import threading
 
-from edge_agent.service.config import ConfigError, add_config_arguments, config_from_arguments
+from edge_agent.commands._options import add_config_arguments, config_from_arguments
+from edge_agent.service.config import ConfigError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,9 +27,9 @@ def run(args: argparse.Namespace) -> None:
     if not config.model and not config.trust:
         raise ConfigError("no model is named: add --model MODEL.falcn, or --trust NAME.pub to wait for a pushed one")
 
+    from edge_agent.console import log_to_console
     from edge_agent.runtime.memory import share_one_heap
     from edge_agent.service.agent import Agent
-    from edge_agent.service.logs import log_to_console
 
     share_one_heap()
     log_to_console()

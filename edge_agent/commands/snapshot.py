@@ -14,31 +14,35 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from edge_agent.cameras.settings import CameraSettings
-from edge_agent.console import printable
+from msgspec.structs import asdict
+
+from edge_agent.camera_settings import CameraSettings
+from edge_agent.commands._options import add_config_arguments, config_from_arguments
+from edge_agent.console import add_json_argument, print_json
 from edge_agent.errors import FalcnError
-from edge_agent.service.config import add_config_arguments, config_from_arguments
+from edge_agent.text import as_text, printable
 
 if TYPE_CHECKING:
     from edge_agent.mqtt.link import Link
-    from edge_agent.recognizer import Recognizer
+    from edge_agent.recognition.recognizer import Recognizer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, default=Path("snapshot.jpg"), help="default: snapshot.jpg")
     parser.add_argument("--plain", action="store_true", help="draw nothing on it, so that it can join a gallery")
     add_config_arguments(parser)
+    add_json_argument(parser, "each camera's file and results on a line")
 
 
 def run(args: argparse.Namespace) -> int:
     from edge_agent.mqtt.link import Link
-    from edge_agent.recognizer import Recognizer
-    from edge_agent.updates.keeper import Keeper
+    from edge_agent.recognition.recognizer import Recognizer
+    from edge_agent.updates.manager import ModelManager
 
     config = config_from_arguments(args)
     if args.output.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise FalcnError(f"{args.output}: the name must end in .jpg or .png")
-    model = Keeper(config.state_folder, config.model_file).file_in_use()
+    model = ModelManager(config.state_folder, config.model_file).file_in_use()
     recognizer = Recognizer.load(model) if model else None
     needs_broker = any(str(camera.source).startswith("mqtt:") for camera in config.cameras)
     status = 0
@@ -46,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
         for camera in config.cameras:
             suffix = f"-{quote(camera.name, safe=' ')}" if len(config.cameras) > 1 else ""
             try:
-                _save(camera, link, recognizer, args.output.with_stem(args.output.stem + suffix), plain=args.plain)
+                _save(camera, link, recognizer, args.output.with_stem(args.output.stem + suffix), args)
             except FalcnError as error:  # the other cameras still get their turn
                 print(f"falcn-agent: {printable(str(error))}", file=sys.stderr)
                 status = 1
@@ -54,23 +58,27 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _save(
-    camera: CameraSettings, link: "Link | None", recognizer: "Recognizer | None", path: Path, *, plain: bool
+    camera: CameraSettings, link: "Link | None", recognizer: "Recognizer | None", path: Path, args: argparse.Namespace
 ) -> None:
     import cv2
 
-    from edge_agent.cameras.glimpse import glimpse
-    from edge_agent.cameras.scene import placed, zones_of
-    from edge_agent.cameras.snapshots import annotate, best_guesses
+    from edge_agent.cameras.grab import grab_frame
     from edge_agent.pictures.boxes import crop
+    from edge_agent.pictures.drawing import annotate, best_guesses
+    from edge_agent.video.zone import in_frame_coordinates
 
-    image, zones = glimpse(camera, link).image, zones_of(camera)
+    image, zones = grab_frame(camera, link).image, camera.areas
     results = {
-        name: placed(recognizer.recognize(crop(image, zone), threshold=camera.threshold), zone)
+        name: in_frame_coordinates(recognizer.recognize(crop(image, zone), threshold=camera.threshold), zone)
         for name, zone in zones.items()
         if recognizer
     }
-    picture = annotate(image, zones, results) if (results or camera.zones) and not plain else image
+    picture = annotate(image, zones, results) if (results or camera.zones) and not args.plain else image
     path.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
+    if args.json:
+        seen = [{"zone": name, **asdict(result)} for name, result in results.items()]
+        print_json({"camera": camera.name, "file": as_text(path), "size": image.shape[1::-1], "results": seen})
+        return
     print(printable(f"{path}: {image.shape[1]}x{image.shape[0]}"))
     for name, result in results.items():
         verdict = "match" if result.objects else f"no match, which takes {camera.threshold:g}"

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.encoders import classic, tamura
+from edge_agent.encoders.built_in import BUILT_IN
 from edge_agent.errors import ModelError
+from edge_agent.modelfile.archive import ModelFile
 from edge_agent.pictures import Image
 from edge_agent.pictures.cleaning import clean
-from edge_agent.runtime import Vectors, load_network
-
-BUILT_IN = {classic.NAME: classic, tamura.NAME: tamura}
-"""The encoders that are code, not networks. Each module has a `SIZE` and an `encode`."""
+from edge_agent.runtime import Vectors, load_graph, memory
+from edge_agent.runtime.gpu import ACCELERATORS, Gpu
+from edge_agent.runtime.selection import graph_part
+from edge_agent.timing import Timer, no_timer
 
 
 class Encoder(NamedTuple):
@@ -25,22 +26,53 @@ class Encoder(NamedTuple):
     graph: bytes | None = None
 
 
-class Features:
-    """Cleans a frame and joins what each encoder makes of it."""
+class Execution(NamedTuple):
+    """How networks run: on so many threads for each frame, on a GPU if one is allowed, and under which timer."""
 
-    def __init__(self, encoders: Sequence[Encoder], threads: int = 1) -> None:
-        self._encoders = [(encoder.size, _prepare(encoder, threads)) for encoder in encoders]
+    threads: int = 1
+    gpu: Gpu | None = None
+    timer: Timer = no_timer
+
+
+ONE_THREAD = Execution()
+
+
+def read_graph(model: ModelFile, name: str) -> bytes:
+    """A model's graph, in the format that this machine runs."""
+    return model.read(graph_part(model.manifest.parts, name))
+
+
+def read_encoders(model: ModelFile) -> list[Encoder]:
+    """A model's encoders, with their graphs in the format that this machine runs."""
+    return [Encoder(e.name, e.size, read_graph(model, e.part) if e.part else None) for e in model.manifest.encoders]
+
+
+class FeatureExtractor:
+    """Takes a BGR frame of any size, cleans it, and gives the encoders' features joined end to end."""
+
+    def __init__(self, encoders: Sequence[Encoder], execution: Execution = ONE_THREAD) -> None:
+        self._timer = execution.timer
+        self._accelerators: set[str] = set()
+        self._encoders = [(encoder.size, self._load(encoder, execution)) for encoder in encoders]
 
     def __call__(self, frame: Image) -> Vectors:
         return np.concatenate(list(self.each(frame)))
+
+    @property
+    def accelerator(self) -> str:
+        """What the slowest of its networks runs on."""
+        return min(self._accelerators, key=ACCELERATORS.index, default=ACCELERATORS[0])
 
     def each(self, frame: Image) -> Iterator[Vectors]:
         """Each encoder's features, worked out only when asked for. Those of one size share one cleaned picture."""
         pictures: dict[int, Image] = {}
         for size, encode in self._encoders:
             if size not in pictures:
-                pictures[size] = clean(frame, size)
-            yield encode(pictures[size])
+                with self._timer("Cleaning"):
+                    pictures[size] = clean(frame, size)
+            with self._timer("Encoding"):
+                features = encode(pictures[size])
+            yield features
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -48,12 +80,14 @@ class Features:
         widths = map(len, self.each(np.zeros((32, 32, 3), np.uint8)))
         return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
 
-
-def _prepare(encoder: Encoder, threads: int) -> Callable[[Image], Vectors]:
-    if encoder.graph is not None:
-        network = load_network(encoder.graph, encoder.size, threads)
+    def _load(self, encoder: Encoder, execution: Execution) -> Callable[[Image], Vectors]:
+        if encoder.graph is None:
+            if encoder.name not in BUILT_IN:
+                raise ModelError(f"it needs the encoder '{encoder.name}', which this release lacks: upgrade falcn")
+            return BUILT_IN[encoder.name].encode
+        network = load_graph(encoder.graph, execution.threads)
+        if execution.gpu:
+            network = execution.gpu.accelerate(network, encoder.graph, encoder.size, execution.threads)
+        memory.trim()
+        self._accelerators.add(network.accelerator)
         return lambda picture: network(picture=picture[None])[0][0]
-    if encoder.name not in BUILT_IN:
-        raise ModelError(f"it needs the encoder '{encoder.name}', which this release lacks: upgrade falcn")
-    encode: Callable[[Image], Vectors] = BUILT_IN[encoder.name].encode
-    return encode

@@ -25,7 +25,7 @@ _SAMPLES = 3
 _NEXT = [1, 2, 3, 0]
 
 
-class Placement(NamedTuple):
+class Alignment(NamedTuple):
     """A reference's corners in a frame's pixels, how many places of it agree on them, and its likeness from -1 to 1."""
 
     corners: Points
@@ -42,7 +42,7 @@ class Placement(NamedTuple):
         return np.asarray((((places - self.corners[:, None]) * edges[:, None].conj()).imag >= 0).all(axis=0))
 
 
-def place(reference: Reference, seen: Keypoints, frame: Image) -> Placement | None:
+def align(reference: Reference, seen: Keypoints, frame: Image) -> Alignment | None:
     """Where most of the reference's keypoints agree that it is, unless no camera could see it so."""
     known, seen = _agreeing(*_pairs(reference.keypoints(), seen))
     if len(known.places) < _LEAST_PAIRS:
@@ -61,7 +61,7 @@ def place(reference: Reference, seen: Keypoints, frame: Image) -> Placement | No
         if warp is not None and _is_plausible(corners := as_points(cv2.perspectiveTransform(outline, warp)), reference):
             # One corner is often found at several sizes, so places count and keypoints do not.
             support = len(set(as_points(source[inliers.ravel() > 0] // _CELL).tolist()))
-            return Placement(corners, support, _likeness(reference, frame, warp))
+            return Alignment(corners, support, _likeness(reference, frame, warp))
     return None
 
 

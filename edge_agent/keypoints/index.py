@@ -66,7 +66,7 @@ class KeypointTable(Struct, frozen=True):
     entries: list[Entry]
 
 
-class Ballot(NamedTuple):
+class Votes(NamedTuple):
     """A frame's votes: the keypoint that cast each, its choice among the `entries` and turns, and its weight."""
 
     entries: NDArray[np.integer]
@@ -111,7 +111,7 @@ class KeypointIndex:
                 self._lists.invlists.add_entries(cluster, len(own), faiss.swig_ptr(own_ids), faiss.swig_ptr(codes))
         self._lists.ntotal = len(ids)
 
-    def vote(self, seen: Keypoints) -> Ballot:
+    def vote(self, seen: Keypoints) -> Votes:
         """Each of a frame's keypoints votes for the references with the few stored ones nearest to it."""
         with one_thread():
             distances, ids = self._lists.search(seen.descriptors, _VOTES_EACH + 1)
@@ -122,7 +122,7 @@ class KeypointIndex:
         ids, weights = ids[voters, rank], leads[voters, rank]
         turns = np.angle(seen.arrows[voters] * _DIRECTIONS[ids & 255].conj()) * (_TURNS / (2 * np.pi))
         entries, entry_of = np.unique(ids >> 8, return_inverse=True)
-        return Ballot(entries, voters, entry_of * _TURNS + np.floor(turns).astype(int) % _TURNS, weights)
+        return Votes(entries, voters, entry_of * _TURNS + np.floor(turns).astype(int) % _TURNS, weights)
 
 
 def rows(descriptors: bytes) -> NDArray[np.uint8]:

@@ -7,13 +7,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, BinaryIO, TypeVar
 
 import msgspec
 
 from edge_agent.errors import ModelError
 from edge_agent.modelfile.manifest import FORMAT, Manifest, Part
+from edge_agent.storage import StrPath
 
 MANIFEST = "manifest.json"
 MAX_FILE_BYTES, MAX_MANIFEST_BYTES = 8 << 30, 64 << 20
@@ -92,7 +92,7 @@ class ModelFile:
 
 
 @contextmanager
-def open_model(path: Path) -> Iterator[ModelFile]:
+def open_model(path: StrPath) -> Iterator[ModelFile]:
     """Open a model file. Whatever is wrong with it, now or as its parts are read, is a `ModelError` that names it."""
     try:
         with zipfile.ZipFile(path) as archive:

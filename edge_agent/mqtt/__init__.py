@@ -1,1 +1,1 @@
-"""Talking to the broker: its settings, the topics, and a link that mends itself."""
+"""The connection to the broker: its settings, and a link that reconnects by itself."""

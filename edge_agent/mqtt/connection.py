@@ -19,7 +19,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from edge_agent.mqtt.dialing import dial, new_client
+from edge_agent.mqtt.client import connect_client, new_client
 from edge_agent.mqtt.settings import BrokerError, BrokerSettings
 
 TIMEOUT_SECONDS = 5.0
@@ -155,7 +155,7 @@ class Connection:
 
     def _shake_hands(self, settings: BrokerSettings) -> "Connection":
         modern = self._client.protocol == MQTTProtocolVersion.MQTTv5  # which some older brokers meet with silence
-        dial(self._client, settings, _our_terms() if modern else None)
+        connect_client(self._client, settings, _our_terms() if modern else None)
         deadline = time.monotonic() + (1.5 if modern else TIMEOUT_SECONDS)
         outcome = MQTTErrorCode.MQTT_ERR_SUCCESS
         while self._heard.verdict is None and outcome == MQTTErrorCode.MQTT_ERR_SUCCESS and time.monotonic() < deadline:

@@ -38,7 +38,7 @@ class Link:
         self._lock = threading.RLock()
         self._connection: Connection | None = None
         self._handlers: list[tuple[str, Callable[[Message], None]]] = []
-        self._greeters: list[Callable[[Connection], None]] = []
+        self._listeners: list[Callable[[Connection], None]] = []
         self._retained: dict[str, Message] = {}
         self._waiting: dict[str, Message] = {}
         self._in_flight: set[str] = set()
@@ -67,9 +67,9 @@ class Link:
             if self._connection:
                 self._connection.subscribe(pattern, partial(self._note_refusal, pattern))
 
-    def on_connect(self, greeter: Callable[[Connection], None]) -> None:
-        """Call `greeter` with each connection that opens from now on."""
-        self._greeters.append(greeter)
+    def on_connect(self, listener: Callable[[Connection], None]) -> None:
+        """Call `listener` with each connection that opens from now on."""
+        self._listeners.append(listener)
 
     def publish(self, topic: str, payload: bytes) -> bool:
         """Send one message if there is a connection now. Returns whether there was."""
@@ -161,8 +161,8 @@ class Link:
             if self._will and not self._closing.is_set():
                 self.retain(self._will.topic, b"online")
             self._send_waiting()
-        for greeter in self._greeters:
-            greeter(connection)
+        for listener in self._listeners:
+            listener(connection)
         self._report(None)
 
     def _dispatch(self, message: Message) -> None:

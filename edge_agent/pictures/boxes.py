@@ -17,34 +17,34 @@ def crop(image: Pixels, box: Box) -> Pixels:
     return view
 
 
-def clipped(left: float, top: float, right: float, bottom: float) -> Box:
+def clip_box(left: float, top: float, right: float, bottom: float) -> Box:
     """The part of a box that lies in the picture."""
     left, top, right, bottom = (round(min(max(float(side), 0.0), 1.0), 4) for side in (left, top, right, bottom))
     return left, top, right, bottom
 
 
-def within(outer: Box, box: Box) -> Box:
+def absolute_box(outer: Box, box: Box) -> Box:
     """A box in fractions of `outer`, in fractions of the picture."""
     left, right = (outer[0] + x * (outer[2] - outer[0]) for x in box[0::2])
     top, bottom = (outer[1] + y * (outer[3] - outer[1]) for y in box[1::2])
-    return clipped(left, top, right, bottom)
+    return clip_box(left, top, right, bottom)
 
 
-def grown(box: Box, share: float) -> Box:
+def expand_box(box: Box, share: float) -> Box:
     """The box with this share of its width and height added on each side, as far as the picture goes."""
-    return within(box, (-share, -share, 1 + share, 1 + share))
+    return absolute_box(box, (-share, -share, 1 + share, 1 + share))
 
 
 def area(box: Box) -> float:
     return max(0.0, box[2] - box[0]) * max(0.0, box[3] - box[1])
 
 
-def overlap(a: Box, b: Box) -> float:
+def iou(a: Box, b: Box) -> float:
     """Intersection over union."""
     return _shared(a, b) / max(area(a) + area(b) - _shared(a, b), 1e-9)
 
 
-def nesting(a: Box, b: Box) -> float:
+def containment(a: Box, b: Box) -> float:
     """The share of the smaller box that lies in the other."""
     return _shared(a, b) / max(min(area(a), area(b)), 1e-9)
 

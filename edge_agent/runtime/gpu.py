@@ -4,78 +4,65 @@ import hashlib
 import logging
 import shutil
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from edge_agent.errors import ModelError
-from edge_agent.runtime.choice import ONNXRUNTIME, installed
-from edge_agent.runtime.sessions import CPU, Interpreters, Provider, Session
+from edge_agent.runtime.base import Session
+from edge_agent.runtime.onnx import CPU, ONNXRUNTIME, OnnxSession, Provider, accelerator_of
+from edge_agent.runtime.selection import installed
 
 log = logging.getLogger(__name__)
 
+ACCELERATORS = ("cpu", "cuda", "tensorrt")
+"""Slowest first."""
 _CUDA: Provider = ("CUDAExecutionProvider", {})
 _TENSORRT = "TensorrtExecutionProvider"
 _TOLERANCE = 0.02
 """How far a GPU's features may lie from the processor's, as a share of their length."""
 
-_engines: Path | None = None
-_provider = CPU[0]
+
+@dataclass(frozen=True)
+class Gpu:
+    """Leave to use a GPU, if there is one. TensorRT keeps what it takes minutes to build in the folder `engines`."""
+
+    engines: Path
+
+    @property
+    def available(self) -> bool:
+        return ONNXRUNTIME in installed() and _CUDA[0] in ONNXRUNTIME.library().get_available_providers()
+
+    def accelerate(self, on_cpu: Session, graph: bytes, size: int, threads: int) -> Session:
+        """The network, which takes pictures of `size`, on the fastest provider that answers as `on_cpu` does."""
+        if not isinstance(on_cpu, OnnxSession) or not self.available:
+            return on_cpu
+        picture = np.random.default_rng(0).integers(0, 256, (1, size, size, 3), np.uint8)
+        expected = on_cpu(picture=picture)[0]
+        # TensorRT's own cache key ignores the weights, so each graph gets a folder.
+        cache = self.engines / f"{ONNXRUNTIME.library().__version__}-{hashlib.sha256(graph).hexdigest()[:16]}"
+        for providers in _attempts(cache):
+            wanted = accelerator_of(providers[0][0])
+            try:
+                network = OnnxSession(graph, threads, [*providers, CPU])
+                distance = np.linalg.norm(network(picture=picture)[0] - expected)  # the first run builds the engine
+                if network.accelerator != wanted:
+                    raise ModelError("it does not start")
+                if not distance <= _TOLERANCE * np.linalg.norm(expected):
+                    raise ModelError("its answers differ from the processor's")
+                return network
+            except Exception as error:
+                log.warning("%s is not used: %s", wanted, error)
+            shutil.rmtree(cache, ignore_errors=True)
+        return on_cpu
 
 
-def use_gpu(folder: Path) -> None:
-    """From now on, load this process's networks on a GPU if there is one. TensorRT keeps its engines in `folder`."""
-    global _engines
-    _engines = folder
-
-
-def engines() -> Path | None:
-    """Where TensorRT keeps what it takes minutes to build, if a GPU is both allowed and there."""
-    allowed = _engines and ONNXRUNTIME in installed()
-    return _engines if allowed and _CUDA[0] in ONNXRUNTIME.load().get_available_providers() else None
-
-
-def accelerator() -> str:
-    """What the latest network runs on: `tensorrt`, `cuda` or `cpu`."""
-    return _short(_provider)
-
-
-def fastest(best: Session | Interpreters, graph: bytes, size: int, threads: int) -> Session | Interpreters:
-    """The network on the fastest provider that gives the same answer as `best`, which is on the processor."""
-    global _provider
-    if not isinstance(best, Session) or not (folder := engines()):
-        _provider = CPU[0]
-        return best
-    picture = np.random.default_rng(0).integers(0, 256, (1, size, size, 3), np.uint8)
-    expected = best(picture=picture)[0]
-    # TensorRT's own cache key ignores the weights, so each graph gets a folder.
-    cache = folder / f"{ONNXRUNTIME.load().__version__}-{hashlib.sha256(graph).hexdigest()[:16]}"
-    for providers in _plans(cache):
-        try:
-            network = Session(graph, threads, [*providers, CPU])
-            distance = np.linalg.norm(network(picture=picture)[0] - expected)  # the first run builds the engine
-            if network.provider != providers[0][0]:
-                raise ModelError("it does not start")
-            if not distance <= _TOLERANCE * np.linalg.norm(expected):
-                raise ModelError("its answers differ from the processor's")
-            best = network
-            break
-        except Exception as error:
-            log.warning("%s is not used: %s", _short(providers[0][0]), error)
-        shutil.rmtree(cache, ignore_errors=True)
-    _provider = best.provider
-    return best
-
-
-def _plans(cache: Path) -> list[list[Provider]]:
-    if _TENSORRT not in ONNXRUNTIME.load().get_available_providers():
+def _attempts(cache: Path) -> list[list[Provider]]:
+    if _TENSORRT not in ONNXRUNTIME.library().get_available_providers():
         return [[_CUDA]]
     tries = 2 if cache.exists() else 1  # an upgrade of JetPack or a power cut may have spoiled the cached engine
     with suppress(OSError):
         cache.parent.mkdir(parents=True, exist_ok=True)
     tensorrt = _TENSORRT, {"trt_engine_cache_enable": "True", "trt_engine_cache_path": str(cache)}
     return [*[[tensorrt, _CUDA]] * tries, [_CUDA]]
-
-
-def _short(provider: str) -> str:
-    return provider.removesuffix("ExecutionProvider").lower()

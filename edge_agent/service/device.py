@@ -6,7 +6,7 @@ import os
 import socket
 from pathlib import Path
 
-from edge_agent.mqtt.topics import escape
+from edge_agent.protocol.topics import escape
 
 
 def default_device_id(root: Path = Path("/")) -> str:

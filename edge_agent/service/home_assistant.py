@@ -11,12 +11,12 @@ from typing import Any
 
 import msgspec
 
-from edge_agent.cameras.settings import CameraSettings
+from edge_agent.camera_settings import CameraSettings
 from edge_agent.mqtt.connection import Message
 from edge_agent.mqtt.link import Link
-from edge_agent.mqtt.topics import Topics
+from edge_agent.protocol.topics import Topics
 from edge_agent.service.config import Config
-from edge_agent.service.status import versions
+from edge_agent.service.versions import versions
 
 log = logging.getLogger(__name__)
 

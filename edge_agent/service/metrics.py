@@ -8,8 +8,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoM
 from prometheus_client.registry import Collector
 
 from edge_agent.errors import FalcnError
+from edge_agent.protocol.status import Status
 from edge_agent.service.config import MetricsSettings
-from edge_agent.service.status import Status
 
 Probe = Callable[[], tuple[Status, bool]]
 """Gives the status, and whether the broker is connected."""

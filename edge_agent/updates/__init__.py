@@ -1,1 +1,1 @@
-"""Signed commands from a workstation: new models, rollback, key rotation and collecting pictures."""
+"""Signed commands from a workstation, and the store of pushed models."""

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from edge_agent.modelfile.manifest import FORMAT
-from edge_agent.updates.chunks import cut, read_chunk
-from edge_agent.updates.messages import Chunk, Offer, RefusedError, digest
+from edge_agent.protocol.chunks import read_chunk, split_into_chunks
+from edge_agent.protocol.commands import Chunk, Offer, RefusedError, digest
 
 MAX_MODEL_BYTES = 2 << 30
 _SPARE_BYTES = 64 << 20
@@ -38,7 +38,7 @@ class Download:
         self._at_hand: dict[bytes, tuple[Path, Chunk]] = {}
         for source in sources:
             with suppress(OSError), source.open("rb") as other:
-                self._at_hand |= {chunk.digest: (source, chunk) for chunk in cut(other)}
+                self._at_hand |= {chunk.digest: (source, chunk) for chunk in split_into_chunks(other)}
 
     def place(self, chunks: list[Chunk]) -> list[int]:
         """Fill in those that are at hand. Returns the positions of the others in the list."""

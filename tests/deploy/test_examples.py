@@ -10,7 +10,7 @@ import pytest
 
 from edge_agent.mqtt.connection import Connection
 from edge_agent.mqtt.settings import BrokerError, BrokerSettings
-from edge_agent.service.config import read_config
+from edge_agent.service.config_file import read_config
 from tests.support.fleet import device, model_id
 from tests.support.servers import Server
 from tests.support.waiting import free_port, program, wait_until

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from edge_agent.index import Index, IndexTable, cosine
-from trainer.learning.arrays import unit
+from trainer.arrays import normalize
 
-VECTORS = unit(np.random.default_rng(0).standard_normal((90, 128), np.float32))
+VECTORS = normalize(np.random.default_rng(0).standard_normal((90, 128), np.float32))
 CLUSTER_OF = np.arange(90) % 3
 MEMBERSHIPS = np.array([0.2, 0.9, 0.5], np.float32)
 

@@ -12,12 +12,13 @@ import cv2
 import numpy as np
 import onnx
 
+from edge_agent.pictures.resizing import fit_within
+from tests.releases.kinds import record_kinds
 from tests.support.fleet import connect, device, new_key
 from tests.support.servers import Mosquitto
 from tests.support.waiting import wait_until
-from trainer.demo import samples
-from trainer.encoding.views import fit_within
 from trainer.fleet import push, rotate
+from trainer.gallery import samples
 from trainer.gallery.judgements import save_verdicts
 from trainer.training import Settings, train
 
@@ -51,6 +52,8 @@ def record(kept, scratch):
     pushed, network = scratch / "pushed.falcn", write_network(scratch / "tiny.onnx")
     train(gallery, kept / "model.falcn", Settings(encoders=[network], runtime="both", keypoints="always"))
     train(gallery, pushed, Settings(encoders=["classic", "tamura"], vote=True, keypoints="never"))
+    (scratch / "kinds").mkdir()
+    record_kinds(kept / "kinds", scratch / "kinds", network)
 
     first, second = new_key(scratch / "first"), new_key(scratch / "second")
     (inbox := scratch / "inbox").mkdir()

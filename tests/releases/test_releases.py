@@ -8,13 +8,13 @@ import pytest
 
 from edge_agent import Recognizer
 from edge_agent.modelfile.archive import open_model
-from edge_agent.runtime.choice import VARIABLE
-from edge_agent.updates.exam import take_exam
-from edge_agent.updates.keys import fingerprint, read_public_key
+from edge_agent.protocol.signing import fingerprint, read_public_key
+from edge_agent.recognition.self_test import run_self_test
+from edge_agent.runtime.selection import RUNTIME_VARIABLE
 from tests.support.fleet import device
 from tests.support.models import CLASSIC
 from tests.support.waiting import wait_until
-from trainer.demo import samples
+from trainer.gallery import samples
 from trainer.teaching.enrolling import enroll
 from trainer.training import train
 
@@ -26,9 +26,9 @@ def kept(request, tmp_path):
 
 @pytest.mark.parametrize("runtime", ["onnxruntime", "ai-edge-litert"])
 def test_a_model_gives_the_answers_that_it_gave(kept, runtime, monkeypatch):
-    monkeypatch.setenv(VARIABLE, runtime)
+    monkeypatch.setenv(RUNTIME_VARIABLE, runtime)
     with open_model(kept / "model.falcn") as model:
-        take_exam(model)
+        run_self_test(model)
     assert Recognizer.load(kept / "model.falcn").recognize(samples.photograph("coffee")).label == "coffee"
 
 
@@ -44,11 +44,11 @@ def test_a_device_goes_on_with_its_events_its_model_and_its_key(kept, broker, su
     with device(kept, broker.url, trust=[str(kept / "first.pub")]) as agent:
         wait_until(lambda: len(subscriber.events()) == 2)
         assert subscriber.story() == [("new", "cat"), ("end", "cat")]
-        assert subscriber.events()[0]["model"] == agent.keeper.model_id
-        assert agent.keeper.recognizer.recognize(samples.photograph("cat")).label == "cat"
+        assert subscriber.events()[0]["model"] == agent.models.model_id
+        assert agent.models.recognizer.recognize(samples.photograph("cat")).label == "cat"
         assert agent.status.updates.keys == [fingerprint(read_public_key(kept / "second.pub"))]
-    with open_model(agent.keeper.file_in_use()) as model:
-        take_exam(model)
+    with open_model(agent.models.file_in_use()) as model:
+        run_self_test(model)
 
 
 def test_a_gallery_keeps_its_judgements(kept):

@@ -2,7 +2,7 @@
 
 from msgspec.structs import asdict
 
-from edge_agent.events.messages import Event, timestamp
+from edge_agent.protocol.events import Event, timestamp
 from edge_agent.results import WHOLE_FRAME, Candidate, Neighbor, Result, Thing
 
 LEAVE = 0.27

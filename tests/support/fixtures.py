@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.servers import Mosquitto
 from tests.support.subscriber import Subscriber
-from trainer.demo import samples
+from trainer.gallery import samples
 
 
 class Sights(dict):

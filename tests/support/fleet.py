@@ -7,13 +7,13 @@ from contextlib import contextmanager
 import msgspec
 import pytest
 
-from edge_agent.cameras.settings import CameraSettings
+from edge_agent.camera_settings import CameraSettings
 from edge_agent.modelfile.archive import open_model, write_model
 from edge_agent.modelfile.manifest import FORMAT, Label
 from edge_agent.mqtt.settings import BrokerSettings
+from edge_agent.protocol.commands import Hello, Offer, Reply, Request, Write, digest
 from edge_agent.service.agent import Agent
 from edge_agent.service.config import Config
-from edge_agent.updates.messages import Hello, Offer, Reply, Request, Write, digest
 from tests.support.waiting import wait_until
 from trainer.fleet import Fleet, generate_key
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from trainer.commands import main
-from trainer.demo import samples
-from trainer.encoding.cards import WeightsUnavailableError, fetch_weights, read_card
-from trainer.encoding.presets import PRESETS
+from trainer.gallery import samples
+from trainer.graphs.encoders.cards import WeightsUnavailableError, fetch_weights, read_card
+from trainer.presets import PRESETS
 from trainer.training import Settings, train
 
 CLASSIC = Settings(encoders=["classic"])

@@ -4,7 +4,7 @@ import onnx
 import pytest
 
 from tests.support.networks import small_network
-from trainer.exporting.converting import convert
+from trainer.export.conversion import convert
 from trainer.training import Settings, train
 
 

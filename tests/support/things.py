@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from trainer.keypoints.staging import FRAME
 from trainer.training import Settings, train
+from trainer.training.keypoints.simulation import FRAME
 
 
 def poster(seed, title=None):

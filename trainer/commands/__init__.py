@@ -1,19 +1,26 @@
 """The `falcn` command. Each module here is one sub-command."""
 
+import os
 import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 
 from edge_agent.console import run_program
 
-COMMANDS: tuple[str, ...] = ("demo", "train", "query", "evaluate", "info", "enroll", "forget", "watch", "studio")
-COMMANDS += ("cluster", "inspect", "segment", "export", "convert")
-COMMANDS += ("keygen", "push", "devices", "rollback", "rotate", "collect")
+COMMANDS = {
+    "Starting": ("demo", "studio"),
+    "Teaching": ("train", "enroll", "forget"),
+    "Asking and testing": ("query", "evaluate", "info"),
+    "Devices": ("watch", "devices", "push", "rollback", "collect", "keygen", "rotate"),
+    "Other programs and runtimes": ("export", "convert"),
+    "Sorting and inspecting pictures": ("cluster", "segment", "inspect"),
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     if find_spec("skl2onnx") is None:
         print('falcn: only the agent is installed. Add the trainer with: pip install ".[trainer]"', file=sys.stderr)
         return 1
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # the commands give each core a picture of its own
     about = "Teach falcn things from photos, and see what it makes of others."
-    return run_program("falcn", about, (f"{__name__}.{name}" for name in COMMANDS), argv)
+    return run_program("falcn", about, __name__, COMMANDS, argv)

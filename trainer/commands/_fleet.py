@@ -7,11 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
-
-from edge_agent.console import printable
+from edge_agent.console import print_json
 from edge_agent.errors import FalcnError
 from edge_agent.mqtt.settings import add_broker_arguments, broker_from_arguments
+from edge_agent.text import printable
 from trainer.progress import Progress, ProgressBars
 
 if TYPE_CHECKING:
@@ -41,7 +40,11 @@ def run_on_fleet(args: argparse.Namespace, action: "Callable[[Fleet, list[str], 
         if not (devices := args.device or [device.name for device in fleet.devices]):
             raise FalcnError("the broker knows no device: start an agent first")
         outcomes = action(fleet, devices, key, progress)
-    print("\n".join(msgspec.json.encode(o).decode() for o in outcomes) if args.json else outcome_table(outcomes))
+    if args.json:
+        for outcome in outcomes:
+            print_json(outcome)
+    else:
+        print(outcome_table(outcomes))
     counts = Counter(outcome.state for outcome in outcomes)
     if counts["done"] == len(outcomes):
         return 0

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
-
-from edge_agent.console import printable
+from edge_agent.console import print_json
 from edge_agent.errors import FalcnError, PictureError
+from edge_agent.text import as_text, printable
 
 if TYPE_CHECKING:
     from edge_agent.pictures import Image
@@ -19,8 +18,8 @@ def pictures_in(folder: str) -> list[str]:
     """Their paths, which start with `folder` as it was given. Training takes videos too, so those are mentioned."""
     from edge_agent.pictures.files import SUFFIXES, find_files, is_picture
     from trainer.gallery import videos
-    from trainer.gallery.folder import as_text, check_folder
-    from trainer.reports.summary import count, first_of
+    from trainer.gallery.folder import check_folder
+    from trainer.text import count, first_of
 
     check_folder(Path(folder))
     pictures, others = list[str](), list[str]()
@@ -44,12 +43,12 @@ def read_named(path: Path, *, full_size: bool = False) -> "Image":
         raise PictureError(f"{path}: {error}") from error
 
 
-def print_json(image: str, fields: Mapping[str, object]) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode({"image": image, **fields}) + b"\n")
+def print_picture_json(image: str, fields: Mapping[str, object]) -> None:
+    print_json({"image": image, **fields})
 
 
 def print_unreadable(image: str, error: PictureError, as_json: bool) -> None:
     if as_json:
-        print_json(image, {"error": str(error)})
+        print_picture_json(image, {"error": str(error)})
     else:
         print(printable(f"falcn: {image}: {error}"), file=sys.stderr)

@@ -11,9 +11,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from edge_agent.console import printable
 from edge_agent.errors import FalcnError, PictureError
-from trainer.commands._pictures import pictures_in, print_json, print_unreadable
+from edge_agent.text import as_text, printable
+from trainer.commands._pictures import pictures_in, print_picture_json, print_unreadable
 
 _DETAILS = {"fine": 0.15, "normal": 1, "coarse": 6}
 """Multiples of the usual number of steps."""
@@ -37,13 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from trainer.encoding.presets import load_encoders
-    from trainer.gallery.folder import as_text
-    from trainer.learning.grouping import STEPS
+    from trainer.clustering import ENCODERS, Placement, sort_photos
+    from trainer.clustering.spectral import STEPS
+    from trainer.clustering.writing import SHEET, Sorted, by_group, check_target, write_gallery
+    from trainer.graphs.encoders.loading import load_encoders
     from trainer.progress import ProgressBars
-    from trainer.reports.summary import count, first_of
-    from trainer.sorting import ENCODERS, Placement, sort_photos
-    from trainer.sorting.writing import SHEET, Sorted, by_group, check_target, write_gallery
+    from trainer.text import count, first_of
 
     if args.link and not args.output:
         raise FalcnError("--link needs -o GALLERY, the folder for the links")
@@ -62,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
         if isinstance(place, PictureError):
             print_unreadable(as_text(image), place, args.json)
         elif args.json:
-            print_json(as_text(image), {"cluster": place.cluster, "membership": round(place.membership, 4)})
+            print_picture_json(as_text(image), {"cluster": place.cluster, "membership": round(place.membership, 4)})
     if not args.json:
         for name, photos in groups.items():
             names = [as_text(photo.path.relative_to(args.folder)) for photo in photos]

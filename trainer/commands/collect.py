@@ -11,7 +11,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from edge_agent.console import printable
+from edge_agent.text import printable
 from trainer.commands._fleet import add_fleet_arguments, run_on_fleet
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 import msgspec
 
 from edge_agent.errors import FalcnError
-from edge_agent.events.messages import Event
+from edge_agent.protocol.events import Event
 
 _NEXT_STEPS = """
 Now your own things. Put a few photos of each into a folder named after it, under photos/, and run:
@@ -34,22 +34,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from trainer.demo import samples
+    from trainer.demo.clip import STORY, write_clip
+    from trainer.gallery import samples
 
     with tempfile.TemporaryDirectory(prefix="falcn-demo-") as name:
         folder = Path(name)
         print(f"Training on four photos each of: {', '.join(samples.TAUGHT)}.", flush=True)
         samples.write_gallery(folder / "photos")
         _train(folder / "photos", folder / "demo.falcn")
-        print(f"\nA noisy camera now shows: {', '.join(samples.STORY)}.")
+        print(f"\nA noisy camera now shows: {', '.join(STORY)}.")
         print(f"It was never taught {' or '.join(samples.UNTAUGHT)}. A subscriber receives:\n", flush=True)
-        samples.write_clip(folder / "camera.avi")
+        write_clip(folder / "camera.avi")
         _watch(folder / "demo.falcn", folder / "camera.avi", folder / "state")
     print(_NEXT_STEPS.format(bin=_program_prefix()))
 
 
 def _train(gallery: Path, model: Path) -> None:
-    from trainer.encoding.cards import WeightsUnavailableError
+    from trainer.graphs.encoders.cards import WeightsUnavailableError
     from trainer.progress import ProgressBars
     from trainer.training import Settings, train
 

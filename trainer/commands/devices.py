@@ -7,8 +7,7 @@ example:
 import argparse
 import sys
 
-import msgspec
-
+from edge_agent.console import print_json
 from edge_agent.mqtt.settings import add_broker_arguments, broker_from_arguments
 
 
@@ -26,6 +25,7 @@ def run(args: argparse.Namespace) -> None:
     if not devices:
         print("The broker knows no device, or does not let this user read falcn/#.", file=sys.stderr)
     elif args.json:
-        print("\n".join(msgspec.json.encode(device).decode() for device in devices))
+        for device in devices:
+            print_json(device)
     else:
         print(device_table(devices))

@@ -7,12 +7,9 @@ example:
 """
 
 import argparse
-import sys
 from pathlib import Path
 
-import msgspec
-
-from edge_agent.errors import FalcnError
+from edge_agent.console import print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,22 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from edge_agent.storage import replacing
+    from trainer.evaluation import evaluate
+    from trainer.evaluation.summary import evaluation_summary
     from trainer.progress import ProgressBars
-    from trainer.reports.evaluation import evaluate
-    from trainer.reports.page import render_page
-    from trainer.reports.summary import evaluation_summary
 
-    if args.html and args.html.suffix.lower() not in (".html", ".htm"):
-        raise FalcnError(f"{args.html}: the page's name must end in .html")
-    if args.html and not args.html.parent.is_dir():
-        raise FalcnError(f"{args.html.parent}: no such folder for the page")
     with ProgressBars() as progress:
-        evaluation, pictures = evaluate(args.model, args.folder, args.labels, args.strangers, progress)
+        evaluation = evaluate(args.model, args.folder, args.labels, args.strangers, args.html, progress)
     if args.json:
-        sys.stdout.buffer.write(msgspec.json.encode(evaluation) + b"\n")
+        print_json(evaluation)
     else:
         print(evaluation_summary(evaluation))
-    if args.html:
-        with replacing(args.html) as draft:
-            draft.write_text(render_page(evaluation, pictures, args.model), "utf-8", "replace")

@@ -10,7 +10,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from edge_agent.console import printable
+from edge_agent.console import add_json_argument, print_json
+from edge_agent.text import as_text, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,13 +19,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", type=Path, metavar="MODEL.falcn")
     add("--format", choices=("onnx", "tflite"), default="onnx", help="(default: %(default)s)")
     add("-o", "--output", type=Path, required=True, metavar="FOLDER", help="gets the graph, model.json and labels.txt")
+    add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from trainer.exporting import export
-    from trainer.gallery.folder import as_text
+    from trainer.export import export
 
-    (graph, *others), remarks = export(args.model, args.format, args.output)
+    (graph, *others), remarks = export(args.model, args.output, args.format)
+    if args.json:
+        print_json({"files": list(map(as_text, [graph, *others])), "remarks": remarks})
+        return
     for remark in remarks:
         print(printable(remark), file=sys.stderr)
     beside = " and ".join([", ".join(file.name for file in others[:-1]), others[-1].name])

@@ -5,12 +5,10 @@ example:
 """
 
 import argparse
-import sys
 from pathlib import Path
 
-import msgspec
-
-from edge_agent.console import printable
+from edge_agent.console import print_json
+from edge_agent.text import printable
 
 _LABELS_LISTED = 30
 
@@ -21,12 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from trainer.reports.contents import read_contents
-    from trainer.reports.summary import count, first_of, training_summary
+    from trainer.text import count, first_of
+    from trainer.training.model_info import read_model_info
+    from trainer.training.summary import training_summary
 
-    contents = read_contents(args.model)
+    contents = read_model_info(args.model)
     if args.json:
-        sys.stdout.buffer.write(msgspec.json.encode(contents) + b"\n")
+        print_json(contents)
         return
     rows = {
         "Model": f"{contents.id}, format {contents.format}",

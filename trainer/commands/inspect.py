@@ -10,7 +10,8 @@ example:
 import argparse
 from pathlib import Path
 
-from edge_agent.console import printable
+from edge_agent.console import add_json_argument, print_json
+from edge_agent.text import as_text, printable
 from trainer.commands._pictures import read_named
 
 _COMMAND = "falcn inspect"
@@ -20,16 +21,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("image", type=Path, metavar="IMAGE")
     add("-o", "--output", type=Path, default="stages.png", metavar="OUT.png", help="to write (default: %(default)s)")
+    add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from trainer.gallery.folder import as_text
-    from trainer.reports.drawings import check_drawing, save_drawing
-    from trainer.reports.stages import draw, stages_of
+    from trainer.drawing import check_drawing, save_drawing
+    from trainer.segmenting.preprocessing import draw, stages_of
 
     check_drawing(args.output, _COMMAND)
     stages = stages_of(read_named(args.image))
     save_drawing(draw(stages), args.output, _COMMAND)
+    if args.json:
+        print_json({"file": as_text(args.output), "stages": {stage.title: stage.finding for stage in stages}})
+        return
     for stage in stages:
         print(f"{stage.title}: {stage.finding}")
     print(printable(f"Wrote {as_text(args.output)}."))

@@ -16,10 +16,11 @@ from pathlib import Path
 
 import msgspec
 
-from edge_agent.console import positive, printable
+from edge_agent.console import positive
 from edge_agent.errors import FalcnError, PictureError
 from edge_agent.results import Box, Neighbor, Result
-from trainer.commands._pictures import pictures_in, print_json, print_unreadable
+from edge_agent.text import as_text, printable
+from trainer.commands._pictures import pictures_in, print_picture_json, print_unreadable
 
 
 class _Found(Neighbor, frozen=True):
@@ -48,14 +49,13 @@ def run(args: argparse.Namespace) -> int:
 
 def _answer_each(args: argparse.Namespace) -> int:
     from edge_agent.pictures.files import read_picture
-    from edge_agent.recognizer import Recognizer
-    from trainer.gallery.folder import as_text
+    from edge_agent.recognition.recognizer import Recognizer
+    from trainer.evaluation.contact_sheet import ContactSheet
     from trainer.parallel import parallel_map
-    from trainer.reports.sheet import Sheet
 
     recognizer = Recognizer.load(args.model)
     paths = list(_pictures(args.paths, args.sheet))
-    sheet = Sheet(args.sheet, args.model, len(paths), args.top) if args.sheet else None
+    sheet = ContactSheet(args.sheet, args.model, len(paths), args.top) if args.sheet else None
 
     def answer(path: str) -> Result | PictureError:
         try:
@@ -79,17 +79,16 @@ def _answer_each(args: argparse.Namespace) -> int:
 
 def _search_again(args: argparse.Namespace) -> int:
     from edge_agent.pictures.files import read_picture
+    from trainer.evaluation.contact_sheet import ContactSheet
     from trainer.feedback import Feedback
-    from trainer.gallery.folder import as_text
     from trainer.progress import ProgressBars
-    from trainer.reports.sheet import Sheet
 
     paths = list(_pictures(args.paths, args.sheet))
     if len(paths) != 1:
         raise FalcnError(f"feedback is about one picture, not {len(paths)}")
     path = paths[0]
     feedback = Feedback(args.model, args.save)
-    sheet = Sheet(args.sheet, args.model, 1, args.top) if args.sheet else None
+    sheet = ContactSheet(args.sheet, args.model, 1, args.top) if args.sheet else None
     try:
         picture = read_picture(Path(path))
     except PictureError as error:
@@ -130,7 +129,7 @@ def _is_same(picture: Path, sheet: Path) -> bool:
 
 
 def _print_json(image: str, result: Result) -> None:
-    print_json(image, msgspec.structs.asdict(result))
+    print_picture_json(image, msgspec.structs.asdict(result))
 
 
 def _print_line(image: str, result: Result) -> None:

@@ -15,7 +15,8 @@ example:
 import argparse
 from pathlib import Path
 
-from edge_agent.console import printable
+from edge_agent.console import add_json_argument, print_json
+from edge_agent.text import as_text, printable
 from trainer.commands._pictures import read_named
 
 _COMMAND = "falcn segment"
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, required=True, metavar="REGIONS.png", help="the picture to write")
     add("--method", default="markov", metavar="NAME", help="one of those above (default: %(default)s)")
     add("--regions", type=int, metavar="N", help="how many, up to 32 (default: as many as it seems to have, up to 8)")
+    add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -34,8 +36,7 @@ def run(args: argparse.Namespace) -> None:
     import numpy as np
     from PIL import Image
 
-    from trainer.gallery.folder import as_text
-    from trainer.reports.drawings import check_drawing, save_drawing
+    from trainer.drawing import check_drawing, save_drawing
     from trainer.segmenting import segment
 
     check_drawing(args.output, _COMMAND)
@@ -46,4 +47,7 @@ def run(args: argparse.Namespace) -> None:
     drawing = Image.fromarray(regions)
     drawing.putpalette(palette.tobytes())
     save_drawing(drawing, args.output, _COMMAND)
+    if args.json:
+        print_json({"file": as_text(args.output), "regions": count, "iterations": iterations})
+        return
     print(printable(f"Wrote {as_text(args.output)} (regions: {count}, iterations: {iterations})."))

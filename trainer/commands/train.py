@@ -12,8 +12,9 @@ import sys
 from dataclasses import fields
 from pathlib import Path
 
-from edge_agent.console import printable
-from trainer.encoding.presets import DEFAULT_PRESET, PRESETS
+from edge_agent.console import add_json_argument, print_json
+from edge_agent.text import as_text, printable
+from trainer.presets import DEFAULT_PRESET, PRESETS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,6 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     method("--head", choices=("rbf", "falcn"), default="rbf", help="what names labels: RBF units, or fuzzy rules")
     method("--kernel", choices=("gaussian", "polyharmonic", "multiquadric"), default="gaussian", help="the RBF units")
     method("--cuckoo", action="store_true", help="tune the RBF network's width and penalty by cuckoo search")
+    add_json_argument(parser, "the report")
 
 
 def share(text: str) -> float:
@@ -67,11 +69,10 @@ def share(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> None:
-    from trainer.gallery.folder import as_text
     from trainer.progress import ProgressBars
-    from trainer.reports.summary import training_summary
-    from trainer.teaching.losses import lost_labels
     from trainer.training import Settings, train
+    from trainer.training.retraining import lost_labels
+    from trainer.training.summary import training_summary
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no draft of the model is left behind
     settings = Settings(**{option.name: getattr(args, option.name) for option in fields(Settings)})
@@ -80,5 +81,8 @@ def run(args: argparse.Namespace) -> None:
         print(printable(f"{warning}. Ctrl-C now keeps it as it is."), file=sys.stderr)
     with ProgressBars() as progress:
         report = train(args.gallery, args.output, settings, progress)
+    if args.json:
+        print_json(report)
+        return
     print(training_summary(report))
     print(f"Wrote {as_text(args.output)} ({args.output.stat().st_size / 1e6:.1f} MB).")

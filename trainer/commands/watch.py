@@ -16,10 +16,11 @@ from urllib.parse import unquote
 
 import msgspec
 
-from edge_agent.console import printable
-from edge_agent.events.messages import Event
+from edge_agent.console import print_json
 from edge_agent.mqtt.settings import add_broker_arguments, broker_from_arguments
-from edge_agent.mqtt.topics import ROOT, Topics
+from edge_agent.protocol.events import Event
+from edge_agent.protocol.topics import ROOT, Topics
+from edge_agent.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from edge_agent.console import log_to_console
     from edge_agent.mqtt.link import Link
-    from edge_agent.service.logs import log_to_console
 
     log_to_console()
     base = Topics(args.device).base if args.device else f"{ROOT}/+"
@@ -41,7 +42,10 @@ def run(args: argparse.Namespace) -> None:
     link.subscribe(f"{base}/availability", lambda message: _note_availability(message.topic, message.payload))
     with link.connected():
         for event in islice(_fresh_events(payloads), args.count and max(args.count, 0)):
-            print(msgspec.json.encode(event).decode() if args.json else describe(event), flush=True)
+            if args.json:
+                print_json(event)
+            else:
+                print(describe(event), flush=True)
 
 
 def describe(event: Event) -> str:

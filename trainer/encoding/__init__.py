@@ -1,1 +1,1 @@
-"""From photos to feature vectors: spoiled copies, pretrained encoders and the cache."""
+"""From photos to feature vectors: augmentation, negatives and the cache."""

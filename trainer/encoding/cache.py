@@ -16,14 +16,20 @@ import numpy as np
 import platformdirs
 
 from edge_agent.encoders import Encoder
-from trainer.learning.arrays import Array
+from trainer.arrays import Array
 
 _RECIPE = {
     "edge_agent": (
-        *("pictures/files.py", "pictures/pixels.py", "pictures/cleaning.py", "foreground/backdrop.py"),
+        *(
+            "pictures/files.py",
+            "pictures/pixels.py",
+            "pictures/resizing.py",
+            "pictures/cleaning.py",
+            "pictures/backdrop.py",
+        ),
         *("encoders/classic.py", "encoders/tamura.py"),
     ),
-    "trainer": ("encoding/faults.py", "encoding/views.py", "encoding/cutouts.py", "encoding/photos.py"),
+    "trainer": ("encoding/faults.py", "encoding/augmentation.py", "encoding/cutouts.py", "encoding/photos.py"),
 }
 """The code that decides what an encoding holds. It is part of the key, so no release reads another's stale entries."""
 _KEPT_SECONDS = 60 * 86400

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge_agent.foreground.backdrop import backdrop_of, split
-from edge_agent.foreground.regions import Mask, regions_of
 from edge_agent.pictures import Image
-from trainer.encoding.strangers import scenery
+from edge_agent.pictures.backdrop import find_backdrop, foreground_mask
+from edge_agent.pictures.masks import Mask, connected_regions
+from trainer.encoding.negatives import scenery
 
 _LEAST_SHARE, _MAIN_SHARE = 0.03, 0.9
 
@@ -22,7 +22,9 @@ class Cutout(NamedTuple):
     @classmethod
     def of(cls, photo: Image) -> "Cutout | None":
         """None unless the photo shows one solid thing, of some size, on a plain backdrop."""
-        if not (backdrop := backdrop_of(photo)) or not (regions := regions_of(things := split(photo, backdrop))):
+        if not (backdrop := find_backdrop(photo)) or not (
+            regions := connected_regions(things := foreground_mask(photo, backdrop))
+        ):
             return None
         main = regions[0].mask
         solid = np.count_nonzero(main) >= max(_LEAST_SHARE * main.size, _MAIN_SHARE * np.count_nonzero(things))

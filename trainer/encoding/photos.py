@@ -7,13 +7,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge_agent.encoders import Encoder, Features
+from edge_agent.encoders import Encoder, FeatureExtractor
 from edge_agent.errors import PictureError
 from edge_agent.pictures import Image
 from edge_agent.pictures.files import decode_picture, read_bytes
+from edge_agent.pictures.resizing import fit_within
+from trainer.encoding.augmentation import CLEAN_VIEWS, augment
 from trainer.encoding.cache import Encoding, EncodingCache
 from trainer.encoding.faults import FAULTS
-from trainer.encoding.views import CLEAN_VIEWS, fit_within, views
 from trainer.gallery.folder import Photo
 from trainer.parallel import parallel_map
 
@@ -35,7 +36,7 @@ class PhotoEncoder:
     """Encodes through the agent's own cleaning and runtime. A photo's views depend only on its content and the seed."""
 
     def __init__(self, encoders: Sequence[Encoder], seed: int = 0, *, cut_out: bool = False) -> None:
-        self._features = Features(encoders)
+        self._features = FeatureExtractor(encoders)
         self._cache = EncodingCache(encoders, seed, cut_out=cut_out)
         self._seed, self._cut_out = seed, cut_out
 
@@ -64,7 +65,7 @@ class PhotoEncoder:
         if cached := self._cache.get(digest, count):
             return cached
         picture, rng = decode(), np.random.default_rng([self._seed, int(digest, 16)])
-        copies = views(picture, count, rng, cut_out=self._cut_out)
+        copies = augment(picture, count, rng, cut_out=self._cut_out)
         features = np.array([self._features(view) for view in copies], np.float16)
         encoding = Encoding(features, thumbnail(picture))
         self._cache.put(digest, encoding)

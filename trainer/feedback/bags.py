@@ -5,8 +5,8 @@ import numpy as np
 
 from edge_agent.pictures import Image
 from edge_agent.pictures.boxes import crop
-from trainer.encoding.views import fit_within
-from trainer.learning.arrays import Array
+from edge_agent.pictures.resizing import fit_within
+from trainer.arrays import Array
 from trainer.segmenting import segment
 
 REGIONS = 8

@@ -12,9 +12,9 @@ import numpy as np
 from edge_agent.modelfile.tables import Packed
 from edge_agent.pictures.files import decode_picture
 from edge_agent.storage import replacing
+from trainer.arrays import Array
 from trainer.encoding.cache import cache_folder
 from trainer.feedback.bags import BAG, describe
-from trainer.learning.arrays import Array
 from trainer.progress import Progress, track
 
 _RECIPE = ("feedback/bags.py", *(f"segmenting/{name}.py" for name in ("__init__", "methods", "pixels", "seeding")))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from trainer.learning.arrays import Array
+from trainer.arrays import Array
 
 _SLOPE, _MIDDLE = 4.0, 0.4
 _HIDDEN_PULL, _OUTPUT_PULL = 1.0, 0.02

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import expit
 
 from edge_agent.modelfile.tables import NO_LABEL
+from trainer.arrays import Array, chunks, squared_distances
+from trainer.estimators.kernels import Kernel
 from trainer.feedback.bags import DESCRIPTORS, REGIONS
 from trainer.feedback.network import BagNetwork
 from trainer.feedback.regions import Bags
-from trainer.learning.arrays import Array, chunks, squared_distances
-from trainer.learning.units import Kernel
 
 _PRIOR = np.array([20.0, 0, 0, 0, 0, 0, 8, 4])
 """The say that each cue starts with: the whole picture, the five descriptors, those five together, and the tag."""

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_agent.modelfile.tables import NO_LABEL
+from trainer.arrays import Array, chunks, group_means, nearest, normalize
 from trainer.feedback.bags import DESCRIPTORS
-from trainer.learning.arrays import Array, chunks, group_means, nearest, unit
 
 _LEAST_TAG_COSINE = 0.2
 _SAMPLE = 2000
@@ -42,7 +42,7 @@ class Tagger:
         labeled = labels != NO_LABEL
         self._labels, groups = np.unique(labels[labeled], return_inverse=True)
         photos = (described["descriptors"].mean(axis=1, dtype=np.float32)[labeled] - self._mean) / self._spread
-        self._typical = unit(group_means(photos, groups)) if len(photos) else photos
+        self._typical = normalize(group_means(photos, groups)) if len(photos) else photos
 
     def __call__(self, described: Array, labels: Array) -> Bags:
         descriptors = described["descriptors"] - self._mean
@@ -55,7 +55,7 @@ class Tagger:
         regions, width = descriptors.shape[1:]
         if not len(self._labels):
             return np.full((len(labels), regions), NO_LABEL)
-        directions, unlabeled = unit(descriptors), labels == NO_LABEL
+        directions, unlabeled = normalize(descriptors), labels == NO_LABEL
         choices = self._labels.searchsorted(labels)[:, None].repeat(regions, axis=1)
         choices[unlabeled] = nearest(directions[unlabeled].reshape(-1, width), self._typical, 1).reshape(-1, regions)
         typical = np.einsum("prd,prd->pr", directions, self._typical[choices]) >= _LEAST_TAG_COSINE

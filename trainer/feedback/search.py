@@ -5,7 +5,6 @@ import threading
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -16,18 +15,20 @@ from edge_agent.index import IndexTable
 from edge_agent.modelfile.archive import open_model
 from edge_agent.modelfile.tables import NO_LABEL, Packed, PhotoTable
 from edge_agent.pictures import Image
-from edge_agent.pictures.boxes import clipped
+from edge_agent.pictures.boxes import clip_box
 from edge_agent.pictures.files import decode_picture, read_picture
-from edge_agent.recognizer import Recognizer
+from edge_agent.recognition.recognizer import Recognizer
 from edge_agent.results import WHOLE_FRAME, Box
+from edge_agent.storage import StrPath
+from edge_agent.text import as_text
+from trainer.arrays import normalize
 from trainer.encoding.photos import thumbnail
 from trainer.feedback.bags import describe
 from trainer.feedback.cache import described
 from trainer.feedback.ranking import Example, rank
 from trainer.feedback.regions import Bags, Tagger
-from trainer.gallery.folder import as_text, list_photos
+from trainer.gallery.folder import list_photos
 from trainer.gallery.judgements import save_verdicts
-from trainer.learning.arrays import unit
 from trainer.progress import Progress, silent
 
 
@@ -45,13 +46,13 @@ class Hit(Struct, frozen=True):
 class Feedback:
     """Open it once for many searches, on any threads. The `gallery` is needed only for saving judgements."""
 
-    def __init__(self, model: str | PathLike[str], gallery: str | PathLike[str] | None = None) -> None:
+    def __init__(self, model: StrPath, gallery: StrPath | None = None) -> None:
         self._path, self.gallery = Path(model), None if gallery is None else Path(gallery)
         if self.gallery and not self.gallery.is_dir():
             raise FalcnError(f"{self.gallery}: no such gallery folder")
         with open_model(self._path) as file:
             self.recognizer = Recognizer(file)
-            self.embeddings = unit(file.table("index", IndexTable).embeddings())
+            self.embeddings = normalize(file.table("index", IndexTable).embeddings())
             photos, self._thumbnails = file.table("photos", PhotoTable), file.table("thumbnails", Packed)
         self.names = [photos.paths[number].decode() for number in range(len(photos.paths))]
         self.label_numbers = photos.label_numbers()
@@ -74,7 +75,7 @@ class Feedback:
                 self._regions = tag, tag(bags, self.label_numbers)
             return self._regions
 
-    def number_of(self, image: str) -> int:
+    def number_of(self, image: StrPath) -> int:
         """A photo's number, by its path within the gallery or by the path of its file."""
         parts = Path(image).parts
         for skipped in range(len(parts) if Path(image).is_file() else 1):
@@ -82,7 +83,9 @@ class Feedback:
             number = self._numbers.get(name, self._numbers.get(unicodedata.normalize("NFC", name)))
             if number is not None and (not skipped or self._shows(Path(image), number)):
                 return number
-        raise FalcnError(f"the model has no photo '{as_text(image)}': name it as results do, such as '{self.names[0]}'")
+        raise FalcnError(
+            f"the model has no photo '{as_text(Path(image))}': name it as results do, such as '{self.names[0]}'"
+        )
 
     def label_of(self, number: int) -> str | None:
         return None if number == NO_LABEL else self.recognizer.labels[number]
@@ -103,7 +106,7 @@ class Search:
         self._bag = describe(decode_picture(thumbnail(picture)))[None]
         self._verdicts: dict[int, bool] = {}
 
-    def judge(self, relevant: Iterable[str] = (), irrelevant: Iterable[str] = ()) -> None:
+    def judge(self, relevant: Iterable[StrPath] = (), irrelevant: Iterable[StrPath] = ()) -> None:
         """Add verdicts on gallery photos. One on a photo that was judged before replaces the earlier."""
         good, bad = (dict.fromkeys(map(self._feedback.number_of, names)) for names in (relevant, irrelevant))
         if both := good.keys() & bad.keys():
@@ -132,7 +135,7 @@ class Search:
                 feedback.names[photo],
                 feedback.label_of(feedback.label_numbers[photo]),
                 1.0 if photo in verdicts else round(score, 4),
-                clipped(*bags.boxes[photo, region]),
+                clip_box(*bags.boxes[photo, region]),
                 feedback.label_of(bags.tags[photo, region]),
                 verdicts.get(photo),
             )

@@ -10,12 +10,12 @@ import msgspec
 from msgspec.structs import asdict
 
 from edge_agent.errors import FalcnError
-from edge_agent.storage import replacing
-from edge_agent.updates.messages import MAX_KEPT_PICTURES, Collect, Picture, RefusedError
-from trainer.fleet.conversation import Conversation
-from trainer.fleet.errands import Outcome, counting, run_errand
+from edge_agent.protocol.commands import MAX_KEPT_PICTURES, Collect, Picture, RefusedError
+from edge_agent.storage import StrPath, replacing
+from trainer.fleet.connection import Fleet
 from trainer.fleet.keys import Key
-from trainer.fleet.roster import Fleet
+from trainer.fleet.operations import Outcome, run_on_devices, step_counter
+from trainer.fleet.session import DeviceSession
 from trainer.gallery.folder import OWN_FOLDER
 from trainer.progress import Progress, silent
 
@@ -27,7 +27,7 @@ def inbox_of(gallery: Path) -> Path:
 
 def collect(
     fleet: Fleet,
-    gallery: Path,
+    gallery: StrPath,
     devices: Iterable[str],
     key: Key,
     *,
@@ -36,23 +36,23 @@ def collect(
     progress: Progress = silent,
 ) -> list[Outcome]:
     """Move what the devices have kept into the inbox, and with `fresh` a frame from each camera or zone too."""
-    if not gallery.is_dir():
+    if not Path(gallery).is_dir():
         raise FalcnError(f"{gallery}: no such folder for the gallery")
-    inbox = inbox_of(gallery)
+    inbox = inbox_of(Path(gallery))
     inbox.mkdir(parents=True, exist_ok=True)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def errand(talk: Conversation) -> str:
-        talk.begin()
-        count, command = counts[talk.device], Collect(shoot=fresh)
+    def operation(session: DeviceSession) -> str:
+        session.begin()
+        count, command = counts[session.device], Collect(shoot=fresh)
         # A device deletes a picture only when it hears that the picture is on this disk.
-        while count.total() < 2 * MAX_KEPT_PICTURES and (picture := talk.ask(command).picture):
-            _store(inbox, talk.device, picture)
+        while count.total() < 2 * MAX_KEPT_PICTURES and (picture := session.ask(command).picture):
+            _store(inbox, session.device, picture)
             count[picture.kind] += 1
             command = Collect(received=picture.name)
         return ", ".join(f"{number} {kind}" for kind, number in count.items()) or "no pictures"
 
-    return run_errand(fleet, devices, key, errand, stay=stay, report=counting("Collecting", progress))
+    return run_on_devices(fleet, devices, key, operation, stay=stay, report=step_counter("Collecting", progress))
 
 
 def _store(inbox: Path, device: str, picture: Picture) -> None:

@@ -9,8 +9,9 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from edge_agent.errors import FalcnError
-from edge_agent.updates.keys import LARGEST_KEY_FILE_BYTES, fingerprint
-from edge_agent.updates.messages import PROTOCOL, Envelope, Request, signed_bytes
+from edge_agent.protocol.commands import PROTOCOL, Envelope, Request, signed_bytes
+from edge_agent.protocol.signing import LARGEST_KEY_FILE_BYTES, fingerprint
+from edge_agent.storage import StrPath
 
 
 class Key:
@@ -31,11 +32,11 @@ class Key:
         return msgspec.msgpack.encode(Envelope(PROTOCOL, self.public, body, self._private.sign(signed_bytes(body))))
 
 
-def public_path(path: Path) -> Path:
+def public_path(path: StrPath) -> Path:
     return Path(f"{path}.pub")
 
 
-def generate_key(path: Path) -> Key:
+def generate_key(path: StrPath) -> Key:
     """Write a new key, for its owner's eyes only, and its public half beside it. Neither may exist."""
     if taken := next(filter(os.path.lexists, (path, public_path(path))), None):
         raise FalcnError(f"{taken} exists already, and is left as it is: devices may trust it")
@@ -47,8 +48,8 @@ def generate_key(path: Path) -> Key:
     return key
 
 
-def read_key(path: Path) -> Key:
-    with path.open("rb") as file:
+def read_key(path: StrPath) -> Key:
+    with Path(path).open("rb") as file:
         text = file.read(LARGEST_KEY_FILE_BYTES)
     if b"PUBLIC KEY" in text:
         raise FalcnError(f"{path} is the public key: commands are signed with the file without .pub")

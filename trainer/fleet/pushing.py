@@ -12,8 +12,8 @@ from pathlib import Path
 
 from edge_agent.errors import FalcnError
 from edge_agent.modelfile.archive import ModelFile, open_model
-from edge_agent.updates.chunks import cut
-from edge_agent.updates.messages import (
+from edge_agent.protocol.chunks import split_into_chunks
+from edge_agent.protocol.commands import (
     CHECK_SECONDS,
     MAX_CHUNKS_AT_ONCE,
     Install,
@@ -23,10 +23,11 @@ from edge_agent.updates.messages import (
     Reply,
     Write,
 )
-from trainer.fleet.conversation import Conversation
-from trainer.fleet.errands import Outcome, counting, last_known_model, run_errand
+from edge_agent.storage import StrPath
+from trainer.fleet.connection import Fleet
 from trainer.fleet.keys import Key
-from trainer.fleet.roster import Fleet
+from trainer.fleet.operations import Outcome, last_known_model, run_on_devices, step_counter
+from trainer.fleet.session import DeviceSession
 from trainer.progress import Progress, silent
 
 SOAK_SECONDS = 30.0
@@ -39,7 +40,7 @@ _STEPS = 100
 
 def push(
     fleet: Fleet,
-    model: Path,
+    model: StrPath,
     devices: Iterable[str],
     key: Key,
     *,
@@ -51,25 +52,25 @@ def push(
     """With `stay`, wait for offline devices. With `first`, that many must run it for `soak_seconds` before the rest."""
     if first < 0 or not 0 <= soak_seconds <= 86_400:
         raise FalcnError("--first must be 0 or more, and --soak from 0 to 86,400 seconds")
-    names, delivery = list(dict.fromkeys(devices)), _Delivery(fleet, model, key, progress)
+    names, rollout = list(dict.fromkeys(devices)), _Rollout(fleet, Path(model), key, progress)
     # A trial is best made on devices that are there, and not blind.
     blind = {name for name in names if fleet.device(name).health.isdisjoint({"ok", "starting"})}
-    scouts = sorted(names, key=lambda name: (not fleet.reaches(name), name in blind))[:first]
-    rest = [name for name in names if name not in scouts]
-    outcomes = delivery.wave(scouts, stay, soak_seconds, "Trying it on the first", trial=True)
+    canaries = sorted(names, key=lambda name: (not fleet.reaches(name), name in blind))[:first]
+    rest = [name for name in names if name not in canaries]
+    outcomes = rollout.wave(canaries, stay, soak_seconds, "Trying it on the first", trial=True)
     if all(outcome.state == "done" for outcome in outcomes):
-        outcomes += delivery.wave(rest, stay, _SETTLE_SECONDS, "Pushing")
+        outcomes += rollout.wave(rest, stay, _SETTLE_SECONDS, "Pushing")
     else:
         note = "not sent, since it did not succeed on the first devices"
         outcomes += [Outcome(name, "skipped", last_known_model(fleet, name), note) for name in rest]
     return sorted(outcomes, key=lambda outcome: names.index(outcome.device))
 
 
-class _Delivery:
+class _Rollout:
     def __init__(self, fleet: Fleet, path: Path, key: Key, progress: Progress) -> None:
         self._fleet, self._key, self._progress = fleet, key, progress
         self._data, self._offer = _read_model(path)
-        self._chunks = list(cut(io.BytesIO(self._data)))
+        self._chunks = list(split_into_chunks(io.BytesIO(self._data)))
         self._turns = threading.Semaphore(_TRANSFERS_AT_ONCE)
         self._chunks_there: dict[str, int] = {}
         self._installs: Counter[str] = Counter()
@@ -86,7 +87,7 @@ class _Delivery:
 
         if not names:
             return []
-        outcomes = run_errand(self._fleet, names, self._key, self._deliver, stay=stay, report=report)
+        outcomes = run_on_devices(self._fleet, names, self._key, self._deliver, stay=stay, report=report)
         watched = [o.device for o in outcomes if o.state == "done" and (trial or self._installs[o.device])]
         if not watched:
             return outcomes
@@ -94,48 +95,48 @@ class _Delivery:
         while (passed := time.monotonic() - started_at) < seconds:
             self._progress("Watching them run it", int(passed), int(seconds))
             time.sleep(min(0.1, seconds - passed))
-        report_checks = counting("Asking what they run", self._progress)
+        report_checks = step_counter("Asking what they run", self._progress)
         ask = self._check_trial if trial else self._check
-        checks = run_errand(self._fleet, watched, self._key, ask, report=report_checks)
+        checks = run_on_devices(self._fleet, watched, self._key, ask, report=report_checks)
         later = {check.device: check for check in checks}
         return [_updated(outcome, later.get(outcome.device, outcome)) for outcome in outcomes]
 
-    def _deliver(self, talk: Conversation) -> str:
+    def _deliver(self, session: DeviceSession) -> str:
         model = self._offer.model
         with self._turns:
             # After a break it may still be checking the model, and answers when that is done.
-            reply = talk.begin(CHECK_SECONDS) if self._installs[talk.device] else talk.begin()
+            reply = session.begin(CHECK_SECONDS) if self._installs[session.device] else session.begin()
             if reply.model == model:
-                return "updated" if self._installs[talk.device] else "runs it already"
-            if self._installs[talk.device] and (cause := self._setback(reply)):
+                return "updated" if self._installs[session.device] else "runs it already"
+            if self._installs[session.device] and (cause := self._setback(reply)):
                 raise RefusedError(cause)
-            if self._installs[talk.device] >= _MOST_INSTALLS:
+            if self._installs[session.device] >= _MOST_INSTALLS:
                 raise RefusedError("it drops out whenever it loads the model")
-            talk.ask(self._offer, CHECK_SECONDS)
-            self._transfer(talk)
-        self._installs[talk.device] += 1
-        return self._confirm(talk.ask(Install(model), CHECK_SECONDS + 60))
+            session.ask(self._offer, CHECK_SECONDS)
+            self._transfer(session)
+        self._installs[session.device] += 1
+        return self._confirm(session.ask(Install(model), CHECK_SECONDS + 60))
 
-    def _transfer(self, talk: Conversation) -> None:
+    def _transfer(self, session: DeviceSession) -> None:
         model = self._offer.model
         for start in range(0, len(self._chunks), MAX_CHUNKS_AT_ONCE):
             page = self._chunks[start : start + MAX_CHUNKS_AT_ONCE]
-            lacking = set(talk.ask(Place(model, page)).missing)
+            lacking = set(session.ask(Place(model, page)).missing)
             missing = [chunk for position, chunk in enumerate(page) if position in lacking]
-            self._chunks_there[talk.device] = start + len(page) - len(missing)
-            for _ in talk.ask_all(Write(model, c.offset, self._data[c.offset : c.offset + c.size]) for c in missing):
-                self._chunks_there[talk.device] += 1
+            self._chunks_there[session.device] = start + len(page) - len(missing)
+            for _ in session.ask_all(Write(model, c.offset, self._data[c.offset : c.offset + c.size]) for c in missing):
+                self._chunks_there[session.device] += 1
 
-    def _check(self, talk: Conversation) -> str:
-        reply = talk.begin()
+    def _check(self, session: DeviceSession) -> str:
+        reply = session.begin()
         note = self._confirm(reply)
         if reply.crashes:
             raise RefusedError("its agent has crashed since it took the model")
         return note
 
-    def _check_trial(self, talk: Conversation) -> str:
-        note = self._check(talk)
-        if "ok" not in self._fleet.device(talk.device).health:
+    def _check_trial(self, session: DeviceSession) -> str:
+        note = self._check(session)
+        if "ok" not in self._fleet.device(session.device).health:
             raise RefusedError("it has taken the model, but cannot try it: none of its cameras works")
         return note
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from edge_agent.console import printable
-from edge_agent.service.status import Status
-from trainer.fleet.errands import Outcome
-from trainer.fleet.roster import Device
+from edge_agent.protocol.status import Status
+from edge_agent.text import printable
+from trainer.fleet.connection import Device
+from trainer.fleet.operations import Outcome
 
 
 def outcome_table(outcomes: Iterable[Outcome]) -> str:

@@ -1,29 +1,25 @@
 """Listing a gallery's photos."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 from edge_agent.errors import FalcnError
 from edge_agent.pictures import Image, files
+from edge_agent.storage import StrPath
+from edge_agent.text import as_text
 from trainer.gallery import videos
 from trainer.gallery.labels import as_label, find_slip
+from trainer.gallery.live_photos import is_live_video
 from trainer.gallery.table import read_table
-
-__all__ = ["OWN_FOLDER", "Gallery", "Photo", "as_label", "as_text", "list_photos", "read_gallery", "read_strangers"]
 
 OWN_FOLDER = ".falcn"
 """Within a gallery, for what falcn keeps with it."""
 FROM_FILENAMES = "filenames"
-LIVE_STILLS, LIVE_CLIP = (".heic", ".jpg", ".jpeg"), ".mov"
-"""An iPhone's Live Photo is two files of one name."""
 
 _COPY_NUMBER = re.compile(r"(?<=\S) ?\(\d+\)$")
-_MOMENT = "#t="
-"""As in a URL of a video."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +36,7 @@ class Photo:
     @property
     def file(self) -> str:
         """The file's path within the gallery."""
-        return self.name if self.moment is None else self.name.rpartition(_MOMENT)[0]
+        return videos.split_frame_name(self.name)[0]
 
     def read(self, side: int | None = files.SIDE) -> Image:
         """Its pixels, or a `PictureError`. A smaller `side` is quicker, as with `read_picture`."""
@@ -57,7 +53,7 @@ class Gallery:
     details: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
-def read_gallery(folder: Path, labels: str | Path | None = None) -> Gallery:
+def read_gallery(folder: Path, labels: StrPath | None = None) -> Gallery:
     """The photos below `folder`, labelled by their folders, by `"filenames"`, or by a CSV file."""
     gallery = Gallery(_some_photos(folder, by_filename=labels == FROM_FILENAMES))
     if labels is not None and labels != FROM_FILENAMES:
@@ -84,21 +80,9 @@ def photos_at(path: Path) -> list[Photo]:
     return list_photos(path) if path.is_dir() else _file_photos(path, as_text(path.name), None)
 
 
-def moving_halves(photos: Iterable[Path]) -> list[Path]:
-    """The videos of those that are Live Photos. One that is parted from its still counts as photos by itself."""
-    stems = {photo.with_suffix("") for photo in photos if photo.suffix.lower() in LIVE_STILLS}
-    beside = (path for folder in {stem.parent for stem in stems} for path in folder.iterdir())
-    return sorted(path for path in beside if path.suffix.lower() == LIVE_CLIP and path.with_suffix("") in stems)
-
-
-def read_strangers(folder: Path) -> list[Photo]:
+def read_strangers(folder: StrPath) -> list[Photo]:
     """Photos of things that must stay unknown. Their labels only say which show the same thing."""
-    return [replace(photo, name=f"strangers/{photo.name}") for photo in _some_photos(folder)]
-
-
-def as_text(path: str | Path) -> str:
-    """A path that can be printed and stored, even if its bytes on disk are not UTF-8."""
-    return os.fsencode(path).decode(errors="backslashreplace")
+    return [replace(photo, name=f"strangers/{photo.name}") for photo in _some_photos(Path(folder))]
 
 
 def _some_photos(folder: Path, by_filename: bool = False) -> list[Photo]:
@@ -109,17 +93,16 @@ def _some_photos(folder: Path, by_filename: bool = False) -> list[Photo]:
 
 def _photos(folder: Path, by_filename: bool) -> Iterator[Photo]:
     found = [file.rpartition(".") for file in files.find_files(folder, files.SUFFIXES | videos.SUFFIXES)]
-    stills = {stem for stem, _, suffix in found if f".{suffix.lower()}" in LIVE_STILLS}
     spelled = cache(as_label)
     for stem, _, suffix in found:
         path, name = folder / f"{stem}.{suffix}", as_text(f"{stem}.{suffix}")
         place, _, leaf = as_text(stem).rpartition("/")
         label = spelled(_COPY_NUMBER.sub("", leaf) if by_filename else place) or None
-        if f".{suffix.lower()}" != LIVE_CLIP or stem not in stills:
+        if not is_live_video(path):
             yield from _file_photos(path, name, label)
 
 
 def _file_photos(path: Path, name: str, label: str | None) -> list[Photo]:
     if path.suffix.lower() not in videos.SUFFIXES:
         return [Photo(path, name, label)]
-    return [Photo(path, f"{name}{_MOMENT}{at:g}", label, at) for at in videos.moments_of(path)]
+    return [Photo(path, videos.frame_name(name, at), label, at) for at in videos.moments_of(path)]

@@ -18,6 +18,7 @@ from scipy import sparse
 from edge_agent.errors import FalcnError
 from edge_agent.storage import replacing
 from trainer.gallery.folder import OWN_FOLDER
+from trainer.gallery.videos import split_frame_name
 
 FORMAT = 1
 _HASHED_BYTES = 1 << 20
@@ -107,8 +108,8 @@ def _content_of(gallery: Path, name: str) -> str | None:
 
 
 def _locate(gallery: Path, name: str) -> tuple[Path, str]:
-    file = name if (gallery / name).exists() else name.rpartition("#")[0] or name
-    return gallery / file, name.removeprefix(file)
+    file, moment = split_frame_name(name)
+    return gallery / file, moment
 
 
 def _read(path: Path) -> _Judgements:

@@ -1,20 +1,33 @@
 """A video in a gallery, which counts as photos taken at even steps through it."""
 
+import re
 from functools import lru_cache
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from edge_agent.cameras.capture import opened_video
-from edge_agent.cameras.frames import CameraError
 from edge_agent.errors import PictureError
 from edge_agent.pictures import Image
 from edge_agent.pictures.files import SIDE, reduction_for
+from edge_agent.pictures.videos import open_video
 
 SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".3gp", ".mts", ".mpg", ".mpeg", ".wmv"})
 PHOTOS_A_SECOND, MOST_PHOTOS = 2, 24
 """More would be near copies of these, and would crowd the label's other photos out."""
+_MOMENT = re.compile(r"#t=[0-9.e+]+\Z")
+"""As in a URL of a video. No file that counts has a name that ends so."""
+
+
+def frame_name(file: str, moment: float) -> str:
+    """The name of the photo that is taken so many seconds into a video, such as `mug/clip.mp4#t=1.5`."""
+    return f"{file}#t={moment:g}"
+
+
+def split_frame_name(name: str) -> tuple[str, str]:
+    """The file of any photo's name, and what follows it: `#t=1.5` for a video's frame, and else nothing."""
+    file = _MOMENT.sub("", name)
+    return file, name[len(file) :]
 
 
 def moments_of(video: Path) -> list[float]:
@@ -22,13 +35,13 @@ def moments_of(video: Path) -> list[float]:
     try:
         facts = video.stat()
         return list(_moments(video, facts.st_size, facts.st_mtime_ns))
-    except (CameraError, OSError):
+    except (PictureError, OSError):
         return [0.0]
 
 
 @lru_cache(maxsize=4096)  # the studio lists its gallery every few seconds
 def _moments(video: Path, *_version: int) -> list[float]:
-    with opened_video(video) as (capture, rate):
+    with open_video(video) as (capture, rate):
         frames = _stated_frames(capture) or sum(iter(capture.grab, False))
     count = int(np.clip(frames / rate * PHOTOS_A_SECOND, 1, MOST_PHOTOS))
     return sorted({round(int((step + 0.5) * frames / count) / rate, 2) for step in range(count)})
@@ -37,14 +50,12 @@ def _moments(video: Path, *_version: int) -> list[float]:
 def read_moment(video: Path, moment: float, side: int | None = SIDE) -> Image:
     """The frame at so many seconds, upright, and shrunk as a picture file would be."""
     try:
-        with opened_video(video) as (capture, rate):
+        with open_video(video) as (capture, rate):
             if _stated_frames(capture):
                 capture.set(cv2.CAP_PROP_POS_FRAMES, round(moment * rate))
             else:
                 all(capture.grab() for _ in range(round(moment * rate)))
             decoded, frame = capture.read()
-    except CameraError as error:
-        raise PictureError("not a video, or a damaged one") from error
     except OSError as error:
         raise PictureError(error.strerror) from error
     if not decoded:

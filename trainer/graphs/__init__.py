@@ -1,1 +1,1 @@
-"""ONNX graphs: pretrained networks with their weights, our estimators, and int8 storage."""
+"""ONNX and TFLite graphs: encoders, the parts of a model file, and their quantization."""

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 
 from edge_agent.errors import FalcnError
-from edge_agent.runtime.choice import ONNX, SUFFIX, TFLITE
+from edge_agent.runtime.base import ONNX, TFLITE, TFLITE_SUFFIX
 
 BOTH = "both"
 _GRAPH = re.compile(r"(encoder|projection|routing|head)(-\d+)?")
@@ -25,13 +25,13 @@ def in_formats(parts: Mapping[str, bytes], wanted: str) -> dict[str, bytes]:
     """A model's parts for `onnx`, `tflite` or `both`. A graph that has its TFLite sibling is not converted again."""
     check_format(wanted)
     result = dict(parts)
-    for name in dict.fromkeys(filter(_GRAPH.fullmatch, (name.removesuffix(SUFFIX) for name in parts))):
+    for name in dict.fromkeys(filter(_GRAPH.fullmatch, (name.removesuffix(TFLITE_SUFFIX) for name in parts))):
         if wanted != TFLITE:
             as_onnx(parts, name)
         if wanted == ONNX:
-            result.pop(name + SUFFIX, None)
+            result.pop(name + TFLITE_SUFFIX, None)
         else:
-            result[name + SUFFIX] = as_tflite(parts, name)
+            result[name + TFLITE_SUFFIX] = as_tflite(parts, name)
         if wanted == TFLITE and name.startswith("encoder"):
             result.pop(name, None)
     return result
@@ -47,4 +47,4 @@ def as_tflite(parts: Mapping[str, bytes], name: str) -> bytes:
     check_format(TFLITE)
     from trainer.graphs.tflite.lowering import to_tflite  # here, because LiteRT may be missing
 
-    return parts.get(name + SUFFIX) or to_tflite(parts[name])
+    return parts.get(name + TFLITE_SUFFIX) or to_tflite(parts[name])

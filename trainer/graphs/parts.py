@@ -1,42 +1,52 @@
 """The graphs that a model file holds for the fitted estimators."""
 
+from typing import TYPE_CHECKING
+
 import onnx
-from skl2onnx import convert_sklearn
-from skl2onnx.common.data_types import FloatTensorType, Int64TensorType
-from sklearn.pipeline import make_pipeline
+from onnx import TensorProto
 
-import trainer.graphs.converters  # noqa: F401 - registers them
-from trainer.graphs.head import write_head
-from trainer.graphs.quantizing import OPSET, quantize
-from trainer.learning.falcn import FALCN
-from trainer.learning.growing import Head
-from trainer.learning.projection import InvariantProjection
-from trainer.learning.rbf import RBFNetwork
-from trainer.learning.rules import FALCNClassifier
+from edge_agent.modelfile.archive import ModelFile
+from trainer.estimators.rbf_head import WEIGHTS, RBFHead
+from trainer.graph_builder import GraphBuilder, tensor_info
+from trainer.graphs.quantization import quantize
+
+if TYPE_CHECKING:  # enrolling does without scikit-learn
+    from trainer.estimators.base import EvidenceClassifier
+    from trainer.estimators.falcn import FALCN
+    from trainer.estimators.projection import InvariantProjection
+
+RBF_PART = "rbf"
+"""Holds the arrays that the `head` graph was made from, in a model whose labels can be changed."""
 
 
-def routing_graph(projection: InvariantProjection, clusters: FALCN) -> bytes:
+def routing_graph(projection: "InvariantProjection", clusters: "FALCN") -> bytes:
     """From `features` to their `embedding` and its `memberships` of the clusters."""
-    inputs = [("features", FloatTensorType([None, projection.n_features_in_]))]
-    return quantize(_convert(make_pipeline(projection, clusters), "routing", inputs, ["embedding", "memberships"]))
+    graph = GraphBuilder()
+    embedding = projection.write_onnx(graph, "features", "embedding")
+    graph("Exp", clusters.write_exponents(graph, embedding), output="memberships")
+    graph.finish(*_projection_ends(projection))
+    return quantize(graph.finish([], [tensor_info("memberships", [None, len(clusters.cluster_centers_)])]))
 
 
-def projection_graph(projection: InvariantProjection) -> bytes:
+def projection_graph(projection: "InvariantProjection") -> bytes:
     """From `features` to their `embedding`."""
-    inputs = [("features", FloatTensorType([None, projection.n_features_in_]))]
-    return quantize(_convert(projection, "projection", inputs, ["embedding"]))
+    projection.write_onnx(graph := GraphBuilder(), "features", "embedding")
+    return quantize(graph.finish(*_projection_ends(projection)))
 
 
-def head_graph(network: RBFNetwork | FALCNClassifier) -> bytes:
+def head_graph(head: "RBFHead | EvidenceClassifier") -> bytes:
     """From an `embedding` and a `shortlist` of label numbers to the `evidence` for each."""
-    inputs = [("embedding", FloatTensorType([None, network.n_features_in_])), ("shortlist", Int64TensorType([None]))]
-    model = _convert(network, "head", inputs, ["evidence"])
-    if isinstance(network, FALCNClassifier):
-        return quantize(model)
-    head = Head(network.centers_, network.owners_, network.links_, network.weights_, network.kernel_, network.alpha)
-    return write_head(model, head)
+    graph, dimensions = GraphBuilder(), head.centers.shape[1] if isinstance(head, RBFHead) else head.n_features_in_
+    graph("Identity", head.write_onnx(graph, "embedding", "shortlist"), output="evidence")
+    inputs = [tensor_info("embedding", [None, dimensions]), tensor_info("shortlist", [None], TensorProto.INT64)]
+    return quantize(graph.finish(inputs, [tensor_info("evidence", [None, None])]), exact={WEIGHTS})
 
 
-def _convert(estimator: object, name: str, inputs: list[tuple[str, object]], outputs: list[str]) -> onnx.ModelProto:
-    model = onnx.shape_inference.infer_shapes(convert_sklearn(estimator, name, inputs, target_opset=OPSET))
-    return onnx.utils.Extractor(model).extract_model([name for name, _ in inputs], outputs)
+def read_part(model: ModelFile, name: str) -> onnx.ModelProto:
+    """One of these graphs, from a model file."""
+    return onnx.load_from_string(model.read(name))
+
+
+def _projection_ends(projection: "InvariantProjection") -> tuple[list[onnx.ValueInfoProto], list[onnx.ValueInfoProto]]:
+    dimensions, width = projection.components_.shape
+    return [tensor_info("features", [None, width])], [tensor_info("embedding", [None, dimensions])]

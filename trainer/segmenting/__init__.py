@@ -10,7 +10,7 @@ import numpy as np
 
 from edge_agent.errors import FalcnError, PictureError
 from edge_agent.pictures import Image
-from trainer.learning.arrays import Array
+from trainer.arrays import Array
 from trainer.segmenting.methods import METHODS
 from trainer.segmenting.seeding import first_memberships
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 import cv2
 import numpy as np
 
-from trainer.learning.arrays import Array
-from trainer.learning.cmeans import memberships, weighted_means
+from trainer.arrays import Array
+from trainer.estimators.cmeans import memberships, weighted_means
 from trainer.segmenting.pixels import around, centers_of, colors, distances, flat, median, neighborhood
 
 Method = Callable[[Array, Array], Iterator[Array]]

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from edge_agent.pictures import Image
-from trainer.learning.arrays import Array, members
-from trainer.learning.cmeans import FuzzyCMeans
+from trainer.arrays import Array, group_indices
+from trainer.estimators.cmeans import FuzzyCMeans
 
 _RIM_SHARE = 0.06
 _DEVIANT = 11.34
@@ -24,7 +24,7 @@ def find_made_things(picture: Image) -> Array:
     """True for each pixel of an object."""
     colors = cv2.cvtColor(picture, cv2.COLOR_BGR2Lab).astype(np.float64)
     sample = colors[rim(picture.shape)]
-    clusters = [sample[own] for own in members(FuzzyCMeans(n_clusters=2).fit(sample).labels_)]
+    clusters = [sample[own] for own in group_indices(FuzzyCMeans(n_clusters=2).fit(sample).labels_)]
     background = [cluster for cluster in clusters if len(cluster) >= _LEAST_SHARE * len(sample)]
     deviant = np.min([_deviations(colors, _trimmed(cluster)) for cluster in background], axis=0) > _DEVIANT
     return np.asarray(cv2.medianBlur(deviant.astype(np.uint8), 5), bool)

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from trainer.learning.arrays import Array
-from trainer.learning.cmeans import weighted_means
+from trainer.arrays import Array
+from trainer.estimators.cmeans import weighted_means
 
 _TO_LAB = np.array([100 / 255, 1, 1], np.float32)[:, None, None]
 

@@ -6,8 +6,8 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from trainer.learning.arrays import Array
-from trainer.learning.cmeans import memberships
+from trainer.arrays import Array
+from trainer.estimators.cmeans import memberships
 from trainer.segmenting.pixels import centers_of, colors, distances, flat, median
 
 _MOST_FOUND = 8

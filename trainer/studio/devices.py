@@ -13,11 +13,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from edge_agent.errors import FalcnError
-from edge_agent.events.messages import Event
 from edge_agent.mqtt.settings import BrokerSettings
-from edge_agent.updates.records import read_record, write_record
+from edge_agent.protocol.events import Event
+from edge_agent.storage import read_record, write_record
+from edge_agent.text import as_text
 from trainer.fleet import Device, Fleet, Key, generate_key, read_key
-from trainer.gallery.folder import as_text
 
 _KEPT_EVENTS = 50
 

@@ -9,11 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge_agent.errors import FalcnError
-from trainer.gallery.folder import LIVE_CLIP, LIVE_STILLS, OWN_FOLDER, as_label, as_text
-from trainer.reports.summary import count
+from edge_agent.text import as_text
+from trainer.gallery.filing import TRASH, file_photo, folder_for
+from trainer.gallery.folder import OWN_FOLDER
+from trainer.gallery.labels import as_label
+from trainer.gallery.live_photos import live_videos, other_halves
 from trainer.studio.library import INBOX, STRANGERS, GoneError, Library
 from trainer.studio.moves import Move, can_rename, move_file, prune, rename_folder
-from trainer.teaching.filing import TRASH, file_photo, folder_for
+from trainer.text import count
 
 _REMEMBERED_STEPS = 200
 _UNUSABLE = re.compile(r"[\x00-\x1f\x7f\\]")
@@ -156,9 +159,10 @@ class Editor:
         checked = [(source, self._library.own(target.parent) / target.name) for source, target in journeys]
         self._check_free(source for source, _ in checked)
         for source, target in checked:
-            step.moves.append(move := move_file(source, target, _would_pair))
+            # Under a name that makes a Live Photo with another file, the gallery would hide the video.
+            step.moves.append(move := move_file(source, target, lambda path: bool(other_halves(path))))
             self._carry_facts(step, source, move.target)
-            step.moves += [move_file(clip, move.target.with_suffix(clip.suffix)) for clip in _live_half(source)]
+            step.moves += [move_file(clip, move.target.with_suffix(clip.suffix)) for clip in live_videos(source)]
         for folder in {source.parent for source, _ in checked}:
             prune(folder, self._kept)
 
@@ -209,18 +213,3 @@ class Editor:
             name = as_label(as_text(level))
             folder = spelled.get(name) or folded.get(name.casefold()) or folder / level
         return folder
-
-
-def _live_half(still: Path) -> list[Path]:
-    """The clip of an iPhone's Live Photo. Left without its still, it would count as a video of the old label."""
-    return _beside(still, [LIVE_CLIP])[:1] if still.suffix.lower() in LIVE_STILLS else []
-
-
-def _would_pair(path: Path) -> bool:
-    """Under this name it would make a Live Photo with another file, and the gallery would hide the video."""
-    return bool(_beside(path, LIVE_STILLS) if path.suffix.lower() == LIVE_CLIP else _live_half(path))
-
-
-def _beside(path: Path, suffixes: Iterable[str]) -> list[Path]:
-    others = (path.with_suffix(spelling) for suffix in suffixes for spelling in (suffix.upper(), suffix))
-    return [other for other in others if other.is_file()]

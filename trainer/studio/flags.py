@@ -4,8 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from trainer.reports.findings import Report
+from trainer.gallery.videos import split_frame_name
 from trainer.studio.library import Item, copies
+from trainer.training.report import Report
 
 
 class Flag(Struct, frozen=True):
@@ -26,7 +27,7 @@ def flags_of(items: list[Item], report: Report | None) -> dict[str, Flag]:
 
     def file_of(photo: str) -> str:
         """The report names a video's frames."""
-        return photo if photo in taught else photo.rpartition("#")[0]
+        return split_frame_name(photo)[0]
 
     duplicates, contradictions = {}, {}
     for group in [*copies(list(taught.values())), *report.duplicates]:

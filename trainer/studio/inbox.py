@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from edge_agent.encoders import classic
 from edge_agent.errors import PictureError
-from trainer.encoding.presets import load_encoders
+from trainer.clustering import sort_photos
+from trainer.graphs.encoders.loading import load_encoders
 from trainer.progress import Progress
-from trainer.sorting import sort_photos
 from trainer.studio.library import Item, Library
 from trainer.studio.models import Models
 

@@ -37,7 +37,7 @@ class _CancelledError(Exception):
     pass
 
 
-class Lane:
+class JobRunner:
     """Runs one job at a time. `job` is the latest."""
 
     def __init__(self) -> None:

@@ -13,7 +13,7 @@ from sklearn.manifold import TSNE
 from edge_agent.index import IndexTable
 from edge_agent.modelfile.archive import open_model
 from edge_agent.modelfile.tables import NO_LABEL, PhotoTable
-from trainer.learning.arrays import Array, group_means, members
+from trainer.arrays import Array, group_indices, group_means
 
 _SHORE = 0.8
 """From the middle of an outermost photo to its island's edge. A photo is 1 wide."""
@@ -43,7 +43,7 @@ def map_of(path: Path) -> Layout:
     places, centers, radii = arrange(index.embeddings(), cluster_of)
     across, down = places.round(2).T.tolist()
     islands = []
-    for number, photos in enumerate(members(cluster_of)):
+    for number, photos in enumerate(group_indices(cluster_of)):
         found, counts = np.unique(table.label_numbers()[photos], return_counts=True)
         commonest = [labels[label] for label in found[np.argsort(-counts, kind="stable")] if label != NO_LABEL]
         placed = [(table.paths[photo].decode(), across[photo], down[photo]) for photo in photos.tolist()]
@@ -54,7 +54,7 @@ def map_of(path: Path) -> Layout:
 
 def arrange(embeddings: Array, cluster_of: Array) -> tuple[Array, Array, Array]:
     """Each photo's place, and each cluster's centre and radius. Clusters are numbered without gaps."""
-    places, groups = np.empty((len(embeddings), 2)), members(cluster_of)
+    places, groups = np.empty((len(embeddings), 2)), group_indices(cluster_of)
     for photos in groups:
         places[photos] = _seat(_principal_plane(embeddings[photos]))
     radii = np.array([np.linalg.norm(places[photos], axis=1).max() + _SHORE for photos in groups])

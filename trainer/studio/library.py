@@ -12,10 +12,12 @@ from typing import Literal
 
 from edge_agent.errors import FalcnError, PictureError
 from edge_agent.pictures.files import read_bytes
+from edge_agent.text import as_text
 from trainer.fleet.collecting import inbox_of
-from trainer.gallery.folder import OWN_FOLDER, Photo, as_label, as_text, list_photos
+from trainer.gallery.filing import TRASH
+from trainer.gallery.folder import OWN_FOLDER, Photo, list_photos
 from trainer.gallery.judgements import feedback_of
-from trainer.teaching.filing import TRASH
+from trainer.gallery.labels import as_label
 
 Shelf = Literal["gallery", "strangers", "inbox", "trash"]
 

@@ -9,23 +9,21 @@ from typing import Literal
 
 from msgspec import Struct
 
-from edge_agent.encoders import Encoder, classic
+from edge_agent.encoders import Encoder, classic, read_encoders
 from edge_agent.errors import FalcnError, ModelError, PictureError
-from edge_agent.events.messages import timestamp
 from edge_agent.modelfile.archive import open_model
-from edge_agent.runtime import graph_bytes
-from edge_agent.storage import replacing
-from edge_agent.updates.records import read_record, write_record
-from trainer.encoding.cards import WeightsUnavailableError
-from trainer.encoding.presets import DEFAULT_PRESET
+from edge_agent.protocol.events import timestamp
+from edge_agent.storage import read_record, replacing, write_record
 from trainer.feedback import Feedback
 from trainer.gallery.folder import OWN_FOLDER
+from trainer.graphs.encoders.cards import WeightsUnavailableError
+from trainer.presets import DEFAULT_PRESET
 from trainer.progress import Progress
-from trainer.reports.contents import read_contents
-from trainer.reports.thumbnails import Thumbnails
 from trainer.studio.layout import Layout, map_of
 from trainer.studio.library import Library
 from trainer.training import Settings, train
+from trainer.training.model_info import read_model_info
+from trainer.training.thumbnails import Thumbnails
 
 Slot = Literal["model", "previous"]
 
@@ -64,13 +62,11 @@ class Model:
     """One state of a model file. What only some views need is loaded when they ask."""
 
     def __init__(self, path: Path, gallery: Path) -> None:
-        self.path, self.contents, self._gallery = path, read_contents(path), gallery
+        self.path, self.contents, self._gallery = path, read_model_info(path), gallery
 
     def encoders(self) -> list[Encoder]:
         with open_model(self.path) as file:
-            return [
-                Encoder(e.name, e.size, graph_bytes(file, e.part) if e.part else None) for e in file.manifest.encoders
-            ]
+            return read_encoders(file)
 
     @cached_property
     def feedback(self) -> Feedback:
@@ -131,7 +127,7 @@ class Models:
             raise FalcnError("the preset's network cannot be downloaded: go online once, or choose Classic") from error
         except PictureError as error:  # only a photo that was read before can end a training
             raise FalcnError("a photo was moved or changed meanwhile: train again") from error
-        model_id, old = read_contents(draft).id, self.get()
+        model_id, old = read_model_info(draft).id, self.get()
         if old and old.contents.id != model_id:
             with replacing(self._library.own(self._path("previous"))) as copy:
                 shutil.copyfile(old.path, copy)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from trainer.teaching.filing import free_name
+from trainer.gallery.filing import free_name
 
 _LITTER = frozenset({".DS_Store"})
 

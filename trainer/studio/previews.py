@@ -9,7 +9,7 @@ from PIL import Image as Pillow
 from PIL import ImageOps
 
 from edge_agent.pictures import Image
-from trainer.encoding.views import fit_within
+from edge_agent.pictures.resizing import fit_within
 from trainer.gallery.folder import Photo
 
 _SHEET_TILE_SIDE, _TILE_SIDE, _LARGE_SIDE = 64, 320, 1280

@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from edge_agent.pictures import Image
+from edge_agent.pictures.resizing import fit_within
 from trainer.encoding import faults
-from trainer.encoding.views import fit_within
 from trainer.studio.library import GoneError
 
 Strength = Annotated[float, Meta(ge=0, le=1)]
@@ -18,7 +18,7 @@ _KEPT = 8
 _CAMERA_SIDE = 640
 
 
-class Spoiling(Struct, frozen=True):
+class Corruption(Struct, frozen=True):
     noise: Strength = 0.0
     darkness: Strength = 0.0
     blur: Strength = 0.0

@@ -16,7 +16,7 @@ from werkzeug.exceptions import HTTPException
 from edge_agent.errors import FalcnError
 from edge_agent.pictures.files import MAX_FILE_BYTES
 from trainer.studio.api import answer, clusters, fleet, gallery, inbox, search, state, training
-from trainer.studio.guard import guard
+from trainer.studio.auth import require_token
 from trainer.studio.jobs import words_of
 from trainer.studio.library import GoneError
 from trainer.studio.workspace import Workspace
@@ -29,7 +29,7 @@ def create_app(workspace: Workspace, token: str, ticket: str) -> Flask:
     app = Flask(__name__, static_folder="page")
     app.config["MAX_CONTENT_LENGTH"] = MAX_FILE_BYTES
     app.extensions["workspace"] = workspace
-    guard(app, token, ticket)
+    require_token(app, token, ticket)
     app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
     for part in (state, gallery, training, search, clusters, fleet, inbox):
         app.register_blueprint(part.routes, url_prefix="/api")

@@ -7,7 +7,7 @@ from edge_agent.mqtt.settings import BrokerSettings
 from trainer.studio.devices import Devices
 from trainer.studio.editing import Editor
 from trainer.studio.inbox import Inbox
-from trainer.studio.jobs import Lane
+from trainer.studio.jobs import JobRunner
 from trainer.studio.library import Library
 from trainer.studio.models import Models
 from trainer.studio.searching import Searches
@@ -23,7 +23,7 @@ class Workspace:
         gallery.mkdir(parents=True, exist_ok=True)
         self.library = Library(gallery)
         self.library.scan()
-        self.lanes = {"training": Lane(), "fleet": Lane(), "inbox": Lane()}
+        self.lanes = {"training": JobRunner(), "fleet": JobRunner(), "inbox": JobRunner()}
         self.editor = Editor(self.library, lambda: self.lanes["training"].busy)
         self.models = Models(self.library)
         self.inbox = Inbox(self.library, self.models)

@@ -12,15 +12,18 @@ from edge_agent.index import IndexTable
 from edge_agent.keypoints.index import KeypointTable
 from edge_agent.modelfile.archive import open_model, write_model
 from edge_agent.modelfile.tables import NO_LABEL, Packed, PhotoTable
-from edge_agent.retrieval import keypoints
-from edge_agent.runtime.choice import SUFFIX
+from edge_agent.recognition import keypoints
+from edge_agent.recognition.self_test import with_self_test
+from edge_agent.runtime.base import TFLITE_SUFFIX
 from edge_agent.storage import replacing
-from edge_agent.updates.exam import with_exam
-from trainer.gallery.folder import as_label, as_text
+from edge_agent.text import as_text
+from trainer.arrays import Array
+from trainer.estimators.rbf_head import RBFHead
+from trainer.gallery.labels import as_label
 from trainer.graphs.formats import as_tflite
-from trainer.graphs.head import dequantize, read_head, write_head
-from trainer.learning.arrays import Array
-from trainer.reports.findings import Report
+from trainer.graphs.parts import RBF_PART, head_graph
+from trainer.teaching.migration import recover_head
+from trainer.training.report import Report
 
 
 class EditableModel:
@@ -36,7 +39,10 @@ class EditableModel:
                 raise FalcnError(f"{path} is a voting model, whose labels change only by training again")
             self.parts = {name: model.read(name) for name in model.manifest.parts}
             photos, thumbnails = model.table("photos", PhotoTable), model.table("thumbnails", Packed)
-            self.index, self.head = model.table("index", IndexTable), read_head(self.parts["head"])
+            stored = self.parts.get(RBF_PART)
+            if not (head := RBFHead.from_bytes(stored) if stored else recover_head(self.parts["head"])):
+                raise FalcnError(f"{path} was trained with --head falcn, so its labels change only by training again")
+            self.index, self.head = model.table("index", IndexTable), head
             self.keypoints = model.table(keypoints.PART, KeypointTable) if model.manifest.keypoint_scale else None
             self.report = model.table("report", Report)
         self.labels, self.threshold = list(self._manifest.labels), self._manifest.scale.threshold
@@ -50,7 +56,9 @@ class EditableModel:
 
     @property
     def encoders(self) -> list[Encoder]:
-        graphs = {name.removesuffix(SUFFIX): part for name, part in self.parts.items()} | self.parts  # ONNX first
+        graphs = {
+            name.removesuffix(TFLITE_SUFFIX): part for name, part in self.parts.items()
+        } | self.parts  # ONNX first
         return [Encoder(e.name, e.size, graphs[e.part] if e.part else None) for e in self._manifest.encoders]
 
     @property
@@ -100,9 +108,9 @@ class EditableModel:
             keypoints.PART: self.keypoints,
         }
         parts = self.parts | {name: msgspec.msgpack.encode(table) for name, table in tables.items()}
-        parts["head"] = write_head(dequantize(parts["head"]), self.head)
-        if parts.pop(f"head{SUFFIX}", None):
-            parts[f"head{SUFFIX}"] = as_tflite(parts, "head")
+        parts |= {"head": head_graph(self.head), RBF_PART: self.head.to_bytes()}
+        if parts.pop(f"head{TFLITE_SUFFIX}", None):
+            parts[f"head{TFLITE_SUFFIX}"] = as_tflite(parts, "head")
         scale = replace(self._manifest.scale, threshold=self.threshold)
         manifest = replace(self._manifest, labels=self.labels, scale=scale)
         if not self.keypoints:
@@ -110,7 +118,7 @@ class EditableModel:
             manifest = replace(manifest, keypoint_scale=None)
         with replacing(self.path) as draft:
             with draft.open("wb") as file:
-                write_model(file, manifest, with_exam(manifest, parts))
+                write_model(file, manifest, with_self_test(manifest, parts))
             with open_model(self.path) as present:
                 if present.id != self._id:
                     raise FalcnError(f"{self.path} was changed by another program meanwhile: try again")

@@ -1,6 +1,6 @@
 """Adding a label to a model file, or photos to a label, and taking a label out.
 
->>> enroll(Path("shop.falcn"), "rice milk", [Path("new photos")])
+>>> enroll("shop.falcn", "rice milk", ["new photos"])
 5
 """
 
@@ -17,19 +17,22 @@ from edge_agent.errors import FalcnError, PictureError
 from edge_agent.modelfile.manifest import Label
 from edge_agent.modelfile.tables import NO_LABEL
 from edge_agent.pictures.files import is_picture
-from edge_agent.runtime import Graph
+from edge_agent.runtime import load_graph
+from edge_agent.storage import StrPath
+from edge_agent.text import as_text
+from trainer.arrays import nearest, normalize
 from trainer.encoding.cache import Encoding
 from trainer.encoding.photos import PhotoEncoder, views_for
-from trainer.gallery.folder import Photo, as_text, photos_at
-from trainer.keypoints.partition import entry
-from trainer.keypoints.references import describe
-from trainer.learning.arrays import nearest, unit
-from trainer.learning.growing import teach, unteach
-from trainer.learning.smoothing import NEIGHBORS, smooth
+from trainer.estimators.incremental import add_examples, remove_label
+from trainer.gallery.filing import check_names, file_photo, folder_for, free_name, photos_of, trash
+from trainer.gallery.folder import Photo, photos_at
+from trainer.gallery.videos import split_frame_name
 from trainer.progress import Progress, silent, track
-from trainer.reports.findings import FEW_LABELS
 from trainer.teaching.editing import EditableModel
-from trainer.teaching.filing import check_names, file_photo, folder_for, free_name, photos_of, trash
+from trainer.training.keypoints.indexing import entry
+from trainer.training.keypoints.references import describe
+from trainer.training.report import FEW_LABELS
+from trainer.training.smoothing import NEIGHBORS, smooth_embeddings
 
 _GROWN_THRESHOLD = 0.6
 """A model trained on few labels has met no look-alike strangers. Those that have, calibrate to this or more."""
@@ -45,20 +48,28 @@ class Forgotten(NamedTuple):
 
 
 def enroll(
-    path: Path, label: str, photos: Iterable[Path], gallery: Path | None = None, progress: Progress = silent
+    path: StrPath,
+    label: str,
+    photos: StrPath | Iterable[StrPath],
+    gallery: StrPath | None = None,
+    progress: Progress = silent,
 ) -> int:
-    """Teach pictures, videos or folders of them, and copy them to `gallery`. Returns how many photos were new."""
+    """Teach the model at `path` that `photos` show `label`, and give the number of them that were new to it.
+
+    `photos` are pictures, videos or folders of them. With a `gallery`, they are copied to the label's folder there.
+    """
+    given = [Path(photos)] if isinstance(photos, str | os.PathLike) else list(map(Path, photos))
     if is_picture(Path(label)) and os.path.lexists(label):
         raise FalcnError(f"{as_text(label)} is a picture: give the label before the photos")
-    model = EditableModel(path)
+    model = EditableModel(Path(path))
     label = model.spelling_of(label)
-    number, folder = model.number_of(label), gallery and folder_for(gallery, label)
+    number, folder = model.number_of(label), folder_for(Path(gallery), label) if gallery else None
     if number is None:
         number = len(model.labels)
         model.labels.append(Label(label))
         if model.report.labels <= FEW_LABELS < len(model.labels) and not model.report.closed_set:
             model.threshold = max(model.threshold, _GROWN_THRESHOLD)
-    encodings = _encode(model, photos, progress)
+    encodings = _encode(model, given, progress)
     new = _unknown(model, number, encodings)
     if folder:
         check_names(photo.path for photo in encodings)
@@ -67,7 +78,7 @@ def enroll(
     if new:
         names, taken = [], set(model.names)
         for photo in new:
-            moment = photo.name.removeprefix(photo.file)
+            moment = split_frame_name(photo.name)[1]
             names.append(free_name(f"{label}/{files[photo.path]}", taken.__contains__, moment))
             taken.add(names[-1])
         _add_keypoints(model, number, new)
@@ -76,24 +87,24 @@ def enroll(
     return len(new)
 
 
-def forget(path: Path, label: str, gallery: Path | None = None) -> Forgotten:
+def forget(path: StrPath, label: str, gallery: StrPath | None = None) -> Forgotten:
     """Take a label out of a model, and move its photos in `gallery` to the trash."""
-    model = EditableModel(path)
+    model = EditableModel(Path(path))
     label, count = model.spelling_of(label), 0
-    photos = photos_of(gallery, label, model.taught) if gallery else []
+    photos = photos_of(Path(gallery), label, model.taught) if gallery else []
     if (number := model.number_of(label)) is not None:
         if len(model.labels) == 1:
             raise FalcnError(f"'{label}' is the model's only label: enroll another first")
         count = int((model.label_of == number).sum())
         model.keep_photos(model.label_of != number)
         model.label_of = model.label_of - (model.label_of > number)
-        model.head = unteach(model.head, number)
+        model.head = remove_label(model.head, number)
         del model.labels[number]
         # The findings name labels and photos, and a forgotten one must leave no trace.
         model.parts["report"] = msgspec.msgpack.encode(model.report.figures())
         model.save()
     if gallery:
-        trash(gallery, photos)
+        trash(Path(gallery), photos)
     return Forgotten(count, len(photos))
 
 
@@ -125,11 +136,11 @@ def _unknown(model: EditableModel, number: int, encodings: dict[Photo, Encoding]
 
 def _learn(model: EditableModel, number: int, names: list[str], encodings: list[Encoding]) -> None:
     features = np.array([encoding.features for encoding in encodings], np.float32)
-    outputs = Graph(model.parts["routing"])(features=features.reshape(-1, features.shape[-1]))
+    outputs = load_graph(model.parts["routing"])(features=features.reshape(-1, features.shape[-1]))
     views, memberships = (output.reshape(*features.shape[:2], -1) for output in outputs)
-    model.head = teach(model.head, number, views, model.threshold)
-    photos = unit(views.mean(axis=1))
-    stored = smooth(photos, np.zeros(len(photos)), nearest(photos, photos, NEIGHBORS))
+    model.head = add_examples(model.head, number, views, model.threshold)
+    photos = normalize(views.mean(axis=1))
+    stored = smooth_embeddings(photos, np.zeros(len(photos)), nearest(photos, photos, NEIGHBORS))
     votes = np.array([np.bincount(own.argmax(axis=1), minlength=own.shape[1]) for own in memberships])
     model.add_photos(number, names, [encoding.thumbnail for encoding in encodings], stored, votes.argmax(axis=1))
 

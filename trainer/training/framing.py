@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge_agent.errors import PictureError
-from edge_agent.foreground.backdrop import backdrop_of, split
-from edge_agent.foreground.regions import regions_of
 from edge_agent.modelfile.manifest import Framing
 from edge_agent.pictures import Image
-from trainer.encoding.views import fit_within
+from edge_agent.pictures.backdrop import find_backdrop, foreground_mask
+from edge_agent.pictures.masks import connected_regions
+from edge_agent.pictures.resizing import fit_within
 from trainer.gallery.folder import Photo
 from trainer.parallel import parallel_map
 
@@ -25,7 +25,7 @@ def find_framing(photos: Sequence[Photo]) -> Framing:
     aspect = round(float(np.median([picture.shape[1] / picture.shape[0] for picture in pictures])), 3)
     colors, fills = [], []
     for picture in pictures:
-        if (backdrop := backdrop_of(picture)) and (regions := regions_of(split(picture, backdrop))):
+        if (backdrop := find_backdrop(picture)) and (regions := connected_regions(foreground_mask(picture, backdrop))):
             left, top, right, bottom = regions[0].box
             colors.append(backdrop.color)
             fills.append(max(right - left, bottom - top))

@@ -6,40 +6,40 @@ import msgspec
 
 from edge_agent.modelfile.manifest import Scale
 from edge_agent.modelfile.tables import NO_LABEL
-from trainer.encoding.views import CLEAN_VIEWS
+from trainer.arrays import Array, group_indices
+from trainer.encoding.augmentation import CLEAN_VIEWS
 from trainer.gallery.folder import Photo
-from trainer.learning.arrays import Array, members
-from trainer.learning.lookalikes import Lookalikes
-from trainer.learning.validation import Validation
-from trainer.reports.findings import FEW_PHOTOS, MOST_LISTED, Report, Tradeoff, Trials, duplicates
-from trainer.training.material import Material
+from trainer.training.data import TrainingData
+from trainer.training.duplicates import NearDuplicates
+from trainer.training.report import FEW_PHOTOS, MOST_LISTED, Predictions, Report, Tradeoff, duplicates
 from trainer.training.settings import Settings
+from trainer.training.validation import Validation
 
 _OTHER_RATES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
-def first_report(material: Material, lookalikes: Lookalikes, settings: Settings) -> Report:
+def first_report(data: TrainingData, near_duplicates: NearDuplicates, settings: Settings) -> Report:
     return Report(
-        photos=len(material.gallery),
-        labels=len(material.labels),
-        unlabeled=int((material.gallery.labels == NO_LABEL).sum()),
-        few_photos=_with_few_photos(material, lookalikes.shots),
-        duplicates=duplicates([photo.name for photo in material.photos], lookalikes.copies),
-        contradictions=_contradictions(material.photos, lookalikes.copies),
-        skipped=material.skipped,
+        photos=len(data.gallery),
+        labels=len(data.labels),
+        unlabeled=int((data.gallery.labels == NO_LABEL).sum()),
+        few_photos=_with_few_photos(data, near_duplicates.shots),
+        duplicates=duplicates([photo.name for photo in data.photos], near_duplicates.copies),
+        contradictions=_contradictions(data.photos, near_duplicates.copies),
+        skipped=data.skipped,
         false_match_rate=settings.false_match_rate,
         closed_set=settings.closed_set,
-        judgements=0 if (verdicts := material.gallery.verdicts) is None else verdicts.nnz,
+        judgements=0 if (verdicts := data.gallery.verdicts) is None else verdicts.nnz,
     )
 
 
-def _with_few_photos(material: Material, shots: Array) -> list[str]:
-    by_label = zip(material.labels, members(material.gallery.labels + 1)[1:], strict=True)
+def _with_few_photos(data: TrainingData, shots: Array) -> list[str]:
+    by_label = zip(data.labels, group_indices(data.gallery.labels + 1)[1:], strict=True)
     return [label.name for label, photos in by_label if len(set(shots[photos])) < FEW_PHOTOS]
 
 
 def _contradictions(photos: Sequence[Photo], copies: Array) -> list[list[str]]:
-    groups = ([photos[number] for number in group] for group in members(copies) if len(group) > 1)
+    groups = ([photos[number] for number in group] for group in group_indices(copies) if len(group) > 1)
     return [
         [f"{photo.name} ({photo.label})" for photo in group if photo.label]
         for group in groups
@@ -48,13 +48,13 @@ def _contradictions(photos: Sequence[Photo], copies: Array) -> list[list[str]]:
 
 
 def with_figures(
-    report: Report, material: Material, validation: Validation, rate: float, scale_at: Callable[[float], Scale]
+    report: Report, data: TrainingData, validation: Validation, rate: float, scale_at: Callable[[float], Scale]
 ) -> Report:
     known, held_out = validation.known, validation.held_out
     strangers = held_out if len(held_out.photos) and not report.closed_set else validation.strangers
-    trials = Trials(
-        [material.photos[photo].name for photo in known.photos],
-        material.gallery.labels[known.photos],
+    trials = Predictions(
+        [data.photos[photo].name for photo in known.photos],
+        data.gallery.labels[known.photos],
         known.labels,
         known.evidence,
         strangers.evidence,
@@ -62,7 +62,7 @@ def with_figures(
         CLEAN_VIEWS,
     )
     others = {other: trials._replace(threshold=scale_at(other).threshold) for other in sorted({*_OTHER_RATES, rate})}
-    names = [label.name for label in material.labels]
+    names = [label.name for label in data.labels]
     return msgspec.structs.replace(
         report,
         clean=trials.clean(),

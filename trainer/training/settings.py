@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from edge_agent.errors import FalcnError
 from edge_agent.modelfile.manifest import MOST_ENCODERS
-from trainer.encoding.presets import DEFAULT_PRESET, PRESETS
+from edge_agent.storage import StrPath
+from trainer.estimators.kernels import KERNELS
 from trainer.graphs.formats import check_format
-from trainer.learning.heads import check_head
-from trainer.learning.indexing import CLUSTERINGS
+from trainer.presets import DEFAULT_PRESET, PRESETS
 
-KEYPOINT_CHOICES = ("auto", "always", "never")
+_CHOICES = {
+    "keypoints": ("auto", "always", "never"),
+    "clusters": ("falcn", "cmeans"),
+    "head": ("rbf", "falcn"),
+    "kernel": KERNELS,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,11 +23,11 @@ class Settings:
     """The options of `falcn train`, under the same names. `encoders`, if any, replace the preset's."""
 
     preset: str = DEFAULT_PRESET
-    encoders: Sequence[str] = ()
+    encoders: Sequence[StrPath] = ()
     vote: bool = False
-    weights: Path | None = None
-    labels: str | Path | None = None
-    strangers: Path | None = None
+    weights: StrPath | None = None
+    labels: StrPath | None = None
+    strangers: StrPath | None = None
     false_match_rate: float = 0.05
     closed_set: bool = False
     keypoints: str = "auto"
@@ -39,13 +43,15 @@ class Settings:
             raise FalcnError(f"no preset is named '{self.preset}': choose from {', '.join(PRESETS)}")
         if not 0 < self.false_match_rate <= 0.5:
             raise FalcnError(f"the false-match rate must be above 0 and at most 50%, not {self.false_match_rate:.0%}")
-        if self.keypoints not in KEYPOINT_CHOICES:
-            raise FalcnError(f"keypoints must be one of {', '.join(KEYPOINT_CHOICES)}, not '{self.keypoints}'")
+        for name, choices in _CHOICES.items():
+            if (choice := getattr(self, name)) not in choices:
+                raise FalcnError(f"{name} must be one of {', '.join(choices)}, not '{choice}'")
+        if self.head == "falcn" and (self.cuckoo or self.kernel != "gaussian"):
+            raise FalcnError("--kernel and --cuckoo are for the RBF network, so they do not go with --head falcn")
+        if isinstance(self.encoders, str):
+            raise FalcnError(f"encoders must be a list, such as ['{self.encoders}']")
         if len(set(self.encoders)) > MOST_ENCODERS:
             raise FalcnError(f"a model can have at most {MOST_ENCODERS} encoders")
-        if self.clusters not in CLUSTERINGS:
-            raise FalcnError(f"clusters must be one of {', '.join(CLUSTERINGS)}, not '{self.clusters}'")
         check_format(self.runtime)
-        check_head(self.head, self.kernel, self.cuckoo)
         if self.seed < 0:
             raise FalcnError(f"the seed must be 0 or more, not {self.seed}")

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
-from edge_agent.cameras.feed import Feed
-from edge_agent.cameras.settings import CameraSettings
+from edge_agent.camera_settings import CameraSettings
+from edge_agent.cameras.feed import CameraFeed
 from edge_agent.cameras.sources import make_source
 from tests.support.cameras import WebCamera, rtsp_publisher, write_clip
 from tests.support.servers import MediaMtx
@@ -23,7 +23,7 @@ def grey(level, width=64, height=48):
 def watching(source, **settings):
     """A feed, and a function that reads it until a condition on it and its latest frame holds."""
     camera, stop = CameraSettings(source, **settings), threading.Event()
-    feed = Feed(camera, make_source(camera, None, None), stop)
+    feed = CameraFeed(camera, make_source(camera, None, None), stop)
     frames = feed.frames()
 
     def read_until(condition):

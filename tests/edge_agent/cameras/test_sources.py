@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge_agent.cameras.frames import CameraError, Pace
-from edge_agent.cameras.glimpse import glimpse
+from edge_agent.camera_settings import CameraSettings
+from edge_agent.cameras.base import CameraError, FrameSampler
+from edge_agent.cameras.grab import grab_frame
 from edge_agent.cameras.mjpeg import split_jpegs
-from edge_agent.cameras.settings import CameraSettings
 from edge_agent.cameras.sources import make_source
 from edge_agent.mqtt.connection import Message
 from edge_agent.mqtt.link import Link
@@ -40,7 +40,7 @@ def test_a_video_is_read_by_its_own_clock(tmp_path, fps, count):
 
 
 def test_a_camera_at_the_wanted_rate_loses_no_frames_to_jitter():
-    pace, jitter = Pace(15), np.random.default_rng(0).uniform(0, 0.02, 300)
+    pace, jitter = FrameSampler(15), np.random.default_rng(0).uniform(0, 0.02, 300)
     assert all(pace.wants(time) for time in np.arange(300) / 15 + jitter)
 
 
@@ -105,7 +105,7 @@ def test_a_web_camera_takes_a_password(digest):
     ):
         assert next_frame(frames).image.shape == PICTURE.shape
         with pytest.raises(CameraError, match="check the user and the password"):
-            glimpse(CameraSettings(f"{camera.url}/stream"), None)
+            grab_frame(CameraSettings(f"{camera.url}/stream"), None)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_a_web_camera_takes_a_password(digest):
 )
 def test_a_web_cameras_failure_is_explained_without_its_password(user, path, cause):
     with WebCamera(PICTURE, login=b"admin:hunter2") as camera, pytest.raises(CameraError, match=cause) as failure:
-        glimpse(CameraSettings(camera.url.replace("//", f"//{user}@") + path), None)
+        grab_frame(CameraSettings(camera.url.replace("//", f"//{user}@") + path), None)
     assert "hunter2" not in str(failure.value)
 
 
@@ -137,7 +137,7 @@ def test_a_web_cameras_failure_is_explained_without_its_password(user, path, cau
 )
 def test_a_source_that_cannot_be_read_is_explained(source, cause):
     with pytest.raises(CameraError, match=cause) as failure:
-        glimpse(CameraSettings(source), None)
+        grab_frame(CameraSettings(source), None)
     assert "hunter2" not in str(failure.value)
 
 

@@ -3,14 +3,14 @@ import json
 import pytest
 
 from edge_agent.commands import main
-from edge_agent.runtime.choice import VARIABLE
+from edge_agent.runtime.selection import RUNTIME_VARIABLE
 
 STAGES = ["Cleaning", "Encoding", "Projection and routing", "Search", "Scoring labels", "The rest"]
 
 
 @pytest.mark.parametrize("runtime", ["onnxruntime", "ai-edge-litert"])
 def test_each_stage_is_timed(dual_model, runtime, capsys, monkeypatch):
-    monkeypatch.setenv(VARIABLE, "")  # the command sets it
+    monkeypatch.setenv(RUNTIME_VARIABLE, "")  # the command sets it
     assert main(["bench", str(dual_model), "--frames", "3", "--size", "320x200", "--runtime", runtime, "--json"]) == 0
     figures = json.loads(capsys.readouterr().out)
     assert (figures["runtime"], figures["width"], figures["height"]) == (runtime, 320, 200)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from edge_agent.commands import main
-from edge_agent.service.config import read_config
+from edge_agent.service.config_file import read_config
 from tests.support.servers import Mosquitto
 
 

@@ -13,8 +13,8 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from edge_agent.events.messages import Event, State
-from edge_agent.service.status import Status
+from edge_agent.protocol.events import Event, State
+from edge_agent.protocol.status import Status
 from tests.support.events import event
 from tests.support.servers import Mosquitto
 from tests.support.subscriber import Subscriber

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_agent.pictures.cleaning import WHITE, clean, has_impulses, remove_impulses, restore_exposure, shrink
-from trainer.demo.samples import photograph
 from trainer.encoding import faults
+from trainer.gallery.samples import photograph
 
 SIZES = [(128, 128), (320, 240), (640, 480), (1920, 1080)]
 

@@ -6,9 +6,9 @@ import numpy as np
 import onnx
 import pytest
 
-from edge_agent import runtime
-from edge_agent.runtime import gpu
-from edge_agent.runtime.choice import ONNXRUNTIME
+from edge_agent.runtime import load_graph
+from edge_agent.runtime.gpu import Gpu
+from edge_agent.runtime.onnx import ONNXRUNTIME
 
 TENSORRT, CUDA, CPU = (f"{name}ExecutionProvider" for name in ("Tensorrt", "CUDA", "CPU"))
 NETWORK = onnx.parser.parse_model(
@@ -16,10 +16,8 @@ NETWORK = onnx.parser.parse_model(
 ).SerializeToString()
 
 
-@pytest.fixture(autouse=True)
-def _no_gpu_afterwards(monkeypatch):
-    monkeypatch.setattr(gpu, "_engines", None)
-    monkeypatch.setattr(gpu, "_provider", CPU)
+def accelerator(engines):
+    return Gpu(engines).accelerate(load_graph(NETWORK), NETWORK, 4, 1).accelerator
 
 
 @pytest.fixture
@@ -51,7 +49,7 @@ def faults(monkeypatch):
         def run(self, names, inputs):
             return [self._real.run(names, inputs)[0] * {"wrong": 0.9, "nan": np.nan}.get(faults.get(self._name), 1)]
 
-    onnxruntime = ONNXRUNTIME.load()
+    onnxruntime = ONNXRUNTIME.library()
     real = onnxruntime.InferenceSession
     monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [TENSORRT, CUDA, CPU])
@@ -59,9 +57,7 @@ def faults(monkeypatch):
 
 
 def test_the_plain_runtime_stays_on_the_processor(tmp_path):
-    runtime.use_gpu(tmp_path / "engines")
-    runtime.load_network(NETWORK, 4)
-    assert runtime.accelerator() == "cpu"
+    assert accelerator(tmp_path / "engines") == "cpu"
     assert not list(tmp_path.iterdir())
 
 
@@ -76,16 +72,12 @@ def test_the_plain_runtime_stays_on_the_processor(tmp_path):
 )
 def test_the_fastest_provider_that_agrees_with_the_processor_is_used(tmp_path, faults, broken, expected):
     faults |= broken
-    runtime.use_gpu(tmp_path)
-    runtime.load_network(NETWORK, 4)
-    assert runtime.accelerator() == expected
+    assert accelerator(tmp_path) == expected
 
 
 def test_a_spoiled_engine_is_built_again(tmp_path, faults):
-    runtime.use_gpu(tmp_path)
-    runtime.load_network(NETWORK, 4)
+    accelerator(tmp_path)
     [engine] = tmp_path.glob("*/engine")
     engine.write_text("from another JetPack")
-    runtime.load_network(NETWORK, 4)
-    assert runtime.accelerator() == "tensorrt"
+    assert accelerator(tmp_path) == "tensorrt"
     assert engine.read_text() == "sound"

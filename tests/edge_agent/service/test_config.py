@@ -5,8 +5,10 @@ from importlib.resources import files
 import msgspec
 import pytest
 
-from edge_agent.cameras.settings import CameraSettings
-from edge_agent.service.config import Config, ConfigError, add_config_arguments, config_from_arguments, read_config
+from edge_agent.camera_settings import CameraSettings
+from edge_agent.commands._options import add_config_arguments, config_from_arguments
+from edge_agent.service.config import Config, ConfigError
+from edge_agent.service.config_file import read_config
 
 TEMPLATE = files("edge_agent.service").joinpath("template.toml").read_text("utf-8")
 

@@ -3,10 +3,10 @@ from contextlib import contextmanager
 
 from jinja2 import Environment
 
-from edge_agent.cameras.settings import CameraSettings
+from edge_agent.camera_settings import CameraSettings
 from edge_agent.mqtt.link import Link
 from edge_agent.mqtt.settings import BrokerSettings
-from edge_agent.mqtt.topics import Topics
+from edge_agent.protocol.topics import Topics
 from edge_agent.service.config import Config
 from edge_agent.service.home_assistant import HomeAssistant
 from tests.support.waiting import wait_until

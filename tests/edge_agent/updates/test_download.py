@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge_agent.updates.chunks import LARGEST, cut
+from edge_agent.protocol.chunks import LARGEST, split_into_chunks
+from edge_agent.protocol.commands import Offer, RefusedError
 from edge_agent.updates.download import Download
-from edge_agent.updates.messages import Offer, RefusedError
 
 OLD = random.Random(0).randbytes(600_000) + bytes(150_000)
 
@@ -21,7 +21,7 @@ def offer(data):
 
 def complete(download, data):
     """Returns the bytes that had to be sent."""
-    chunks = list(cut(io.BytesIO(data)))
+    chunks = list(split_into_chunks(io.BytesIO(data)))
     missing = [chunks[position] for position in download.place(chunks)]
     for chunk in missing:
         download.write(chunk.offset, data[chunk.offset : chunk.offset + chunk.size])

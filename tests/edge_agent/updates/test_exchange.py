@@ -9,15 +9,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge_agent.updates.chunks import cut, read_chunk
+from edge_agent.protocol.chunks import read_chunk, split_into_chunks
+from edge_agent.protocol.commands import Offer, RefusedError, Request, Write
 from edge_agent.updates.download import Download
-from edge_agent.updates.gate import Gate
-from edge_agent.updates.keys import Keyring
-from edge_agent.updates.messages import Offer, RefusedError, Request, Write
+from edge_agent.updates.keyring import Keyring
+from edge_agent.updates.verifier import CommandVerifier
 
 MODEL = random.Random(0).randbytes(200_000)
 OFFER = Offer("0" * 12, 1, len(MODEL), hashlib.sha256(MODEL).hexdigest())
-CHUNKS = list(cut(io.BytesIO(MODEL)))
+CHUNKS = list(split_into_chunks(io.BytesIO(MODEL)))
 WRITES = [Write(OFFER.model, chunk.offset, read_chunk(io.BytesIO(MODEL), chunk)) for chunk in CHUNKS]
 DAMAGE = st.none() | st.tuples(st.integers(0, 400), st.integers(0, 255))
 
@@ -31,7 +31,7 @@ def spoiled(payload, place, flip):
 @given(st.lists(st.tuples(st.integers(0, len(WRITES) - 1), DAMAGE), max_size=20))
 def test_only_whole_and_new_messages_count_and_a_second_try_sends_just_the_rest(tmp_path_factory, key, arrivals):
     folder = tmp_path_factory.mktemp("exchange")
-    gate, download = Gate("shop", Keyring([key.public], folder)), Download(OFFER, folder / "download", [])
+    gate, download = CommandVerifier("shop", Keyring([key.public], folder)), Download(OFFER, folder / "download", [])
     ticket, obeyed, due = gate.issue_ticket(), [], []
     for number, damage in arrivals:
         payload = key.sign(Request("shop", ticket, number + 1, WRITES[number]))

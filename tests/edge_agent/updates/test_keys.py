@@ -1,9 +1,10 @@
 import pytest
 
 from edge_agent.errors import FalcnError
-from edge_agent.updates.gate import TICKET_SECONDS, Gate
-from edge_agent.updates.keys import Keyring, read_public_key
-from edge_agent.updates.messages import RefusedError, Request, Rollback, StaleError
+from edge_agent.protocol.commands import RefusedError, Request, Rollback, StaleError
+from edge_agent.protocol.signing import read_public_key
+from edge_agent.updates.keyring import Keyring
+from edge_agent.updates.verifier import TICKET_SECONDS, CommandVerifier
 from trainer.fleet import generate_key, read_key
 
 A, B, C, D = (bytes([number]) * 32 for number in range(4))
@@ -27,7 +28,7 @@ def test_a_damaged_record_does_not_bring_a_retired_key_back(tmp_path):
 
 def test_a_command_that_was_held_back_expires_but_a_long_job_keeps_its_ticket(tmp_path, key):
     now = [0.0]
-    gate = Gate("shop", Keyring([key.public], tmp_path), lambda: now[0])
+    gate = CommandVerifier("shop", Keyring([key.public], tmp_path), lambda: now[0])
     ticket = gate.issue_ticket()
     first, second, third = (key.sign(Request("shop", ticket, number, Rollback(None))) for number in (1, 2, 3))
     for payload in (first, second):

@@ -5,9 +5,9 @@ import pytest
 
 from edge_agent.modelfile.archive import open_model
 from edge_agent.modelfile.manifest import FORMAT
+from edge_agent.protocol.commands import MAX_MESSAGE_BYTES, Envelope, Hello, Install, Request, Rollback, Write
+from edge_agent.recognition.self_test import SelfTestCase
 from edge_agent.updates.download import MAX_MODEL_BYTES
-from edge_agent.updates.exam import Question
-from edge_agent.updates.messages import MAX_MESSAGE_BYTES, Envelope, Hello, Install, Request, Rollback, Write
 from tests.support.fleet import Caller, device, edition, model_id, new_key, offer_of, writes_of
 
 
@@ -100,7 +100,7 @@ def test_files_that_are_cut_short_too_large_or_too_new(caller, model, successor)
 
 def test_models_that_fail_their_check(tmp_path, caller, model):
     with open_model(model) as file:
-        questions, routing = file.table("exam", list[Question]), file.read("routing")
+        questions, routing = file.table("exam", list[SelfTestCase]), file.read("routing")
     muddled = [msgspec.structs.replace(q, jpeg=other.jpeg) for q, other in zip(questions, questions[::-1], strict=True)]
     wrong = edition(model, tmp_path / "wrong.falcn", "wrong", exam=msgspec.msgpack.encode(muddled))
     broken = edition(model, tmp_path / "broken.falcn", "broken", routing=routing[:-999])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from edge_agent.updates.messages import Install
+from edge_agent.protocol.commands import Install
 from tests.support.agent import AgentProcess
 from tests.support.cameras import WebCamera, jpeg
 from tests.support.fleet import Caller, connect, model_id, offer_of, writes_of
@@ -20,7 +20,7 @@ FALCN = Path(sys.executable).with_name("falcn")
 MISBEHAVE = """
 import os, sys
 if "{where}" in sys.orig_argv:
-    from edge_agent.recognizer import Recognizer
+    from edge_agent import Recognizer
     def misbehaving(recognize):
         def misbehave(self, *arguments, **options):
             if self.model_id == "{model}":
@@ -117,7 +117,11 @@ def test_a_kill_at_each_step_of_an_update_leaves_a_working_model(tmp_path, broke
     ("where", "fault", "reason"),
     [
         ("run", "raise ValueError('bad shape')", "rolled back: it failed on a frame (ValueError: bad shape)"),
-        ("edge_agent.updates.exam", "os.kill(os.getpid(), 11)", "crashed on its test pictures (Segmentation fault)"),
+        (
+            "edge_agent.updates.sandbox",
+            "os.kill(os.getpid(), 11)",
+            "crashed on its test pictures (Segmentation fault)",
+        ),
     ],
 )
 def test_a_failing_model_costs_no_restart(

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
+from trainer.clustering import Placement, writing
 from trainer.gallery.folder import read_gallery
-from trainer.sorting import Placement, writing
 
 CLASSIC = ("--encoder", "classic")
 

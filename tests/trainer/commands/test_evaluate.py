@@ -3,7 +3,7 @@ import shutil
 
 import cv2
 
-from trainer.demo import samples
+from trainer.gallery import samples
 
 
 def test_figures_mistakes_and_page(falcn, model, gallery, tmp_path):

@@ -4,8 +4,8 @@ import pytest
 
 from edge_agent.pictures.files import read_picture
 from tests.support.things import with_toy
-from trainer.reports.stages import draw, stages_of
 from trainer.segmenting.objects import find_made_things
+from trainer.segmenting.preprocessing import draw, stages_of
 
 RNG = np.random.default_rng(0)
 

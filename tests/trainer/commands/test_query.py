@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from edge_agent import Recognizer
-from trainer.reports.sheet import Sheet
+from trainer.evaluation.contact_sheet import ContactSheet
 
 
 def test_files_and_arrays_get_the_same_answer(falcn, model, gallery, monkeypatch):
@@ -56,7 +56,7 @@ def test_a_sheet_among_the_pictures_is_not_asked_about_next_time(falcn, model, g
 
 
 def test_a_sheet_takes_answers_with_unequal_numbers_of_neighbours(model, gallery, tmp_path):
-    sheet, photo = Sheet(tmp_path / "sheet.png", model, 2, 5), gallery / "cat/near.jpg"
+    sheet, photo = ContactSheet(tmp_path / "sheet.png", model, 2, 5), gallery / "cat/near.jpg"
     for top in (1, 5):
         sheet.add(photo, Recognizer.load(model).recognize(cv2.imread(str(photo)), top))
     sheet.save()

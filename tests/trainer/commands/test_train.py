@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from tests.support.waiting import free_port
-from trainer.demo import samples
+from trainer.demo import clip
+from trainer.gallery import samples
 
 FALCN = Path(sys.executable).with_name("falcn")
 
@@ -39,7 +40,7 @@ def test_the_demo_works_without_the_hub(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "classic encoder" in done.stdout
     announced = [line.split()[3] for line in done.stdout.splitlines() if "  new  " in line]
-    assert announced == [thing for thing in samples.STORY if thing in samples.TAUGHT]
+    assert announced == [thing for thing in clip.STORY if thing in samples.TAUGHT]
 
 
 def test_help_loads_no_heavy_library():

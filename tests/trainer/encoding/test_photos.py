@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 
 from trainer.encoding import photos
-from trainer.encoding.presets import load_encoders
+from trainer.graphs.encoders.loading import load_encoders
 
 
 def test_the_cache_goes_by_content_and_survives_damage(gallery, tmp_path, monkeypatch):

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
-from edge_agent.encoders import Encoder, Features
+from edge_agent.encoders import Encoder, FeatureExtractor
 from trainer.encoding.scaling import fit_scaling
-from trainer.learning.naming import Examples, Namer
-from trainer.learning.rbf import RBFNetwork
+from trainer.estimators.rbf import RBFNetwork
+from trainer.training.classifier import Classifier
+from trainer.training.examples import Examples
 
 ENCODERS = [Encoder("tamura", 64), Encoder("classic", 64)]
-TAMURA, CLASSIC = Features(ENCODERS).spans
+TAMURA, CLASSIC = FeatureExtractor(ENCODERS).spans
 
 
 def test_tamura_features_get_one_median_and_one_interquartile_range():
@@ -37,7 +38,7 @@ def test_a_loud_encoder_does_not_drown_the_one_that_tells_labels_apart(telling, 
     )
 
     def accuracy(scaling):
-        namer = Namer(gallery, strangers, RBFNetwork(), scaling=scaling)
+        namer = Classifier(gallery, strangers, RBFNetwork(), scaling=scaling)
         return (namer.evidence(asked[:, :1]).argmax(axis=1) == labels[60:]).mean()
 
     assert accuracy(None) < 0.6

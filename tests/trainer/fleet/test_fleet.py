@@ -8,14 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from edge_agent.pictures.files import read_picture
-from edge_agent.updates.keeper import Keeper
+from edge_agent.updates.manager import ModelManager
 from tests.support.cameras import jpeg
 from tests.support.fleet import connect, device, edition, model_id, new_key
 from tests.support.servers import Mosquitto
 from tests.support.waiting import free_port, wait_until
 from trainer.commands import main
-from trainer.demo import samples
-from trainer.fleet import collect, errands, push, pushing, roll_back, rotate
+from trainer.fleet import collect, operations, push, pushing, roll_back, rotate
+from trainer.gallery import samples
 from trainer.gallery.folder import read_gallery
 
 WEIGHTS = random.Random(0).randbytes(3_000_000)
@@ -23,7 +23,7 @@ WEIGHTS = random.Random(0).randbytes(3_000_000)
 
 @pytest.fixture(autouse=True)
 def _little_patience(monkeypatch):
-    monkeypatch.setattr(errands, "_FIRST_WAIT_SECONDS", 0.0)
+    monkeypatch.setattr(operations, "_FIRST_WAIT_SECONDS", 0.0)
     monkeypatch.setattr(pushing, "_SETTLE_SECONDS", 0.0)
 
 
@@ -49,7 +49,7 @@ def test_a_first_model_a_small_change_and_a_rollback_on_a_broker_with_small_pack
         assert [outcome.note for outcome in outcomes] == ["updated", "updated", "runs it already"]
         assert outcomes[0].bytes_sent > len(WEIGHTS) > 20 * outcomes[1].bytes_sent
         assert summary(roll_back(fleet, names, key)) == [(name, "done", model_id(large))]
-        assert agent.keeper.model_id == model_id(large)
+        assert agent.models.model_id == model_id(large)
 
 
 def test_a_push_goes_on_where_the_broker_died(tmp_path, broker, large, key, monkeypatch):
@@ -109,7 +109,7 @@ def test_running_a_push_again_does_not_skip_the_trial(tmp_path, broker, model, s
         device(tmp_path, broker.url, "b", **settings),
         connect(broker) as fleet,
     ):
-        monkeypatch.setattr(Keeper, "crashes", 1)
+        monkeypatch.setattr(ModelManager, "crashes", 1)
         for _ in range(2):
             a, b = push(fleet, successor, ["a", "b"], key, first=1, soak_seconds=0)
             assert ("has crashed" in a.note, b.state, b.model) == (True, "skipped", model_id(model))

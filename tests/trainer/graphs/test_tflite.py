@@ -10,18 +10,18 @@ from onnx import numpy_helper
 from sklearn.datasets import make_blobs
 
 from edge_agent.errors import FalcnError
-from edge_agent.runtime import Graph
+from edge_agent.runtime import load_graph
 from tests.support.networks import made_up_weights
-from trainer.encoding.cards import card_names, read_card, read_graph
-from trainer.graphs.networks import build_network
+from trainer.arrays import normalize
+from trainer.estimators.rbf import RBFNetwork
+from trainer.estimators.rules import FALCNClassifier
+from trainer.graphs.encoders.cards import card_names, read_card, read_graph
+from trainer.graphs.encoders.pretrained import build_network
+from trainer.graphs.graph_optimization import optimize
 from trainer.graphs.parts import head_graph
-from trainer.graphs.quantizing import quantize
-from trainer.graphs.speeding import speed_up
+from trainer.graphs.quantization import quantize
 from trainer.graphs.tflite import operators
 from trainer.graphs.tflite.lowering import to_tflite
-from trainer.learning.arrays import unit
-from trainer.learning.rbf import RBFNetwork
-from trainer.learning.rules import FALCNClassifier
 
 
 def noise(*shape):
@@ -45,7 +45,7 @@ def graph_of(lines, shape=(1, 4, 5, 6), **constants):
 
 def assert_same(graph, shape=(1, 4, 5, 6), tolerance=1e-4):
     x = 3 * noise(*shape)
-    [found], [expected] = Graph(to_tflite(graph))(x=x), Graph(graph)(x=x)
+    [found], [expected] = load_graph(to_tflite(graph))(x=x), load_graph(graph)(x=x)
     np.testing.assert_allclose(found, expected, atol=tolerance, rtol=tolerance, strict=True)
 
 
@@ -111,9 +111,9 @@ def test_windows_keep_their_place_under_any_padding(side, window, stride, pads):
 def test_each_cards_network_converts_and_stays_small(name):
     card, text = read_card(name), read_graph(name)
     checkpoint = safetensors.numpy.save(made_up_weights(onnx.parser.parse_model(text)))
-    stored = quantize(speed_up(build_network(text, checkpoint, card, 98)))
+    stored = quantize(optimize(build_network(text, checkpoint, card, 98)))
     converted, picture = to_tflite(stored), np.random.default_rng(1).integers(0, 99, (1, 98, 98, 3), np.uint8)
-    found, expected = (unit(Graph(graph)(picture=picture)[0][0]) for graph in (converted, stored))
+    found, expected = (normalize(load_graph(graph)(picture=picture)[0][0]) for graph in (converted, stored))
     assert found @ expected > 0.999
     assert len(converted) < 1.06 * len(stored)
 
@@ -131,9 +131,9 @@ def test_each_cards_network_converts_and_stays_small(name):
 )
 def test_a_head_takes_shortlists_of_changing_length(head):
     rows, labels = make_blobs(200, 32, centers=10, cluster_std=2, random_state=0)
-    rows = unit(rows).astype(np.float32)
+    rows = normalize(rows).astype(np.float32)
     graph = head_graph(head.fit(rows, labels))
-    source, converted = Graph(graph), Graph(to_tflite(graph))
+    source, converted = load_graph(graph), load_graph(to_tflite(graph))
     for row, length in enumerate([3, 10, 1, 3, 3]):
         inputs = {"embedding": rows[row, None], "shortlist": (labels[row] + np.arange(length)) % 10}
         [expected] = source(**inputs)

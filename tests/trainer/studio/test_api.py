@@ -10,18 +10,18 @@ import pytest
 
 from edge_agent.errors import FalcnError
 from edge_agent.pictures.files import decode_picture, read_picture
-from edge_agent.recognizer import Recognizer
+from edge_agent.recognition.recognizer import Recognizer
 from tests.support.cameras import jpeg
 from tests.support.fleet import device, model_id
 from tests.support.servers import Mosquitto
 from tests.support.waiting import free_port, program, wait_until
-from trainer.demo import samples
+from trainer.demo import clip
 from trainer.gallery.folder import list_photos
 from trainer.gallery.judgements import read_verdicts
-from trainer.reports.findings import Report, Skipped, Suspect
 from trainer.studio import models
 from trainer.studio.flags import Flag, flags_of
 from trainer.studio.workspace import Workspace
+from trainer.training.report import Report, Skipped, Suspect
 
 
 def test_every_route_but_the_pages_code_needs_the_token_the_host_and_the_origin(api):
@@ -68,7 +68,7 @@ def test_the_listing_follows_the_disk(api, folder):
     tag = api.get("gallery").headers["ETag"]
     assert api.client.get("/api/gallery?token=secret", headers={"If-None-Match": tag}).status_code == 304
     shutil.copy(folder / "cat/near.jpg", folder / "coffee/copy.jpg")
-    samples.write_clip(folder / "cat/clip.avi", ["cat"])
+    clip.write_clip(folder / "cat/clip.avi", ["cat"])
     (folder / "soon").mkdir()
     listing = api.get("gallery").json
     assert listing["flags"]["coffee/copy.jpg"] == {"kind": "contradiction", "about": "cat/near.jpg"}
@@ -235,7 +235,7 @@ def test_a_push_works_through_the_trial_broker(api, trained, model, tmp_path):
         wait_until(lambda: any(each["online"] for each in api.get("state").json["fleet"]["devices"]))
         api.post("fleet/push", devices=["shop"])
         assert api.finish("fleet")["result"][0]["note"] == "updated"
-        assert agent.keeper.model_id == model_id(model)
+        assert agent.models.model_id == model_id(model)
 
 
 @pytest.mark.parametrize(("name", "words"), [("photos", "may be in use"), ("photos/cat/near.jpg", "not a folder")])

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from tests.support.cameras import jpeg
 from tests.support.fleet import model_id
 from tests.support.waiting import wait_until
-from trainer.demo import samples
+from trainer.gallery import samples
 
 
 def press(page, name):

@@ -8,14 +8,14 @@ from edge_agent import Recognizer
 from edge_agent.modelfile.archive import open_model
 from edge_agent.modelfile.manifest import Label
 from edge_agent.pictures.files import find_pictures, read_picture
-from edge_agent.updates.exam import take_exam
+from edge_agent.recognition.self_test import run_self_test
 from tests.support.cameras import noisy, write_clip
-from trainer.demo import samples
+from trainer.gallery import samples
 from trainer.gallery.folder import list_photos
-from trainer.keypoints.trials import shots
 from trainer.teaching.editing import EditableModel
 from trainer.teaching.enrolling import enroll, forget
 from trainer.training import Settings, train
+from trainer.training.keypoints.calibration import shots
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def answers(path):
 
 def parts(path):
     with open_model(path) as file:
-        take_exam(file)
+        run_self_test(file)
         return file.manifest.parts
 
 

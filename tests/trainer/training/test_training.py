@@ -10,7 +10,8 @@ import pytest
 
 from edge_agent import FalcnError, Recognizer
 from tests.support.models import CLASSIC
-from trainer.demo import samples
+from trainer.demo import clip
+from trainer.gallery import samples
 from trainer.training import Settings, train
 
 RNG = np.random.default_rng(5)
@@ -50,7 +51,7 @@ def test_a_first_try_names_its_things_and_nothing_else(gallery, tmp_path, hub, p
     for label in taught:
         shutil.copytree(gallery / label, tmp_path / label)
     recognizer = trained(tmp_path, Settings(preset=preset))[1]
-    for thing in samples.STORY:
+    for thing in clip.STORY:
         assert recognizer.recognize(new_view(thing)).label == (thing if thing in taught else None)
     assert [recognizer.recognize(frame).label for frame in NOTHING.values()] == [None] * 3
 

@@ -9,14 +9,14 @@ import onnx
 from onnx import NodeProto, helper, numpy_helper
 
 from edge_agent.errors import FalcnError
-from edge_agent.runtime import Graph
-from edge_agent.runtime.choice import ONNXRUNTIME
-from trainer.graphs.speeding import without_speed_ups
+from edge_agent.runtime import load_graph
+from edge_agent.runtime.onnx import ONNXRUNTIME
+from trainer.arrays import Array
+from trainer.graphs.graph_optimization import undo_optimizations
 from trainer.graphs.tflite.node import LEFT_OUT, Node
 from trainer.graphs.tflite.operators import LOWERINGS
 from trainer.graphs.tflite.values import Constant, Network, Value
 from trainer.graphs.tflite.writing import VARYING, Shape
-from trainer.learning.arrays import Array
 
 _TOLERANCE = 0.01
 """How far the two files' outputs may lie apart, as a share of their length."""
@@ -24,7 +24,7 @@ _TOLERANCE = 0.01
 
 def to_tflite(onnx_bytes: bytes) -> bytes:
     """The graph for a batch of one. An input that is a list of any length stays so."""
-    model = without_speed_ups(onnx.load_from_string(onnx_bytes))
+    model = undo_optimizations(onnx.load_from_string(onnx_bytes))
     graph = model.graph
     trace, shapes = _trace(model)
     net = Network(varying=any(VARYING in shapes[value.name] for value in graph.input))
@@ -51,7 +51,7 @@ def to_tflite(onnx_bytes: bytes) -> bytes:
         sources[proto.output[0]] = node
     ends = {value.name: net.tensor(values[value.name]) for value in graph.output}
     tflite = net.writer.finish({name: value.tensor for name, value in inputs.items()}, ends)
-    _check(Graph(tflite)(**{name: trace[name] for name in inputs}), {name: trace[name] for name in ends})
+    _check(load_graph(tflite)(**{name: trace[name] for name in inputs}), {name: trace[name] for name in ends})
     return tflite
 
 
@@ -73,7 +73,7 @@ def _scale(node: NodeProto, operands: list[Value]) -> Array | None:
 
 def _trace(model: onnx.ModelProto) -> tuple[dict[str, Array], dict[str, Shape]]:
     """Every value and its shape. Sides that differ between two lengths of the input lists are the varying ones."""
-    onnxruntime, probe = ONNXRUNTIME.load(), onnx.ModelProto()
+    onnxruntime, probe = ONNXRUNTIME.library(), onnx.ModelProto()
     probe.CopyFrom(model)
     names = [name for node in model.graph.node for name in node.output if name]
     del probe.graph.output[:]

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from edge_agent.errors import FalcnError
+from trainer.arrays import Array
 from trainer.graphs.tflite.values import Constant, Value
 from trainer.graphs.tflite.writing import Shape
-from trainer.learning.arrays import Array
 
 LEFT_OUT = Constant(np.empty(0))
 """An optional input that the node does not have."""

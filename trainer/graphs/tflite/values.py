@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from trainer.arrays import Array
 from trainer.graphs.tflite.writing import VARYING, Shape, Writer
-from trainer.learning.arrays import Array
 
 Order = tuple[int, ...]
 """The ONNX axis behind each of TFLite's."""

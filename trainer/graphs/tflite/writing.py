@@ -8,7 +8,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import DTypeLike
 
-from trainer.learning.arrays import Array
+from trainer.arrays import Array
 
 Shape = tuple[int, ...]
 VARYING = ABSENT = -1

@@ -1,4 +1,4 @@
-"""The broker, and errands to devices."""
+"""The broker, and commands to devices."""
 
 from collections.abc import Callable
 from functools import partial
@@ -22,7 +22,7 @@ class Login(Struct):
     trial: bool = False
 
 
-class Errand(Struct):
+class FleetRequest(Struct):
     devices: Annotated[list[str], Meta(min_length=1, max_length=1000)]
     first: int = 0
     fresh: bool = False
@@ -32,7 +32,7 @@ class Errand(Struct):
 def join() -> Response:
     login, devices = body(Login), workspace().devices
     if workspace().lanes["fleet"].busy:
-        raise FalcnError("an errand to the devices is still under way: wait for it, or cancel it")
+        raise FalcnError("a command to the devices is still under way: wait for it, or cancel it")
     if login.trial:
         devices.start_trial()
     elif login.url.strip():
@@ -44,23 +44,23 @@ def join() -> Response:
 
 @routes.post("/fleet/push")
 def push() -> Response:
-    errand, model, (line, key) = body(Errand), workspace().models.latest().path, workspace().devices.line()
-    return _start("Pushing", partial(fleet.push, line, model, errand.devices, key, first=errand.first))
+    operation, model, (line, key) = body(FleetRequest), workspace().models.latest().path, workspace().devices.line()
+    return _start("Pushing", partial(fleet.push, line, model, operation.devices, key, first=operation.first))
 
 
 @routes.post("/fleet/rollback")
 def roll_back() -> Response:
-    errand, (line, key) = body(Errand), workspace().devices.line()
-    return _start("Rolling back", partial(fleet.roll_back, line, errand.devices, key))
+    operation, (line, key) = body(FleetRequest), workspace().devices.line()
+    return _start("Rolling back", partial(fleet.roll_back, line, operation.devices, key))
 
 
 @routes.post("/fleet/collect")
 def collect() -> Response:
-    errand, library, (line, key) = body(Errand), workspace().library, workspace().devices.line()
+    operation, library, (line, key) = body(FleetRequest), workspace().library, workspace().devices.line()
     library.own(library.root / INBOX)
-    work = partial(fleet.collect, line, library.root, errand.devices, key, fresh=errand.fresh)
+    work = partial(fleet.collect, line, library.root, operation.devices, key, fresh=operation.fresh)
     return _start("Fetching pictures", work)
 
 
-def _start(title: str, errand: Callable[..., object]) -> Response:
-    return answer(workspace().lanes["fleet"].start(title, lambda progress: errand(progress=progress)))
+def _start(title: str, operation: Callable[..., object]) -> Response:
+    return answer(workspace().lanes["fleet"].start(title, lambda progress: operation(progress=progress)))

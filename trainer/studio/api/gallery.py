@@ -11,9 +11,9 @@ from msgspec import Struct
 
 from edge_agent.errors import FalcnError, PictureError
 from edge_agent.pictures import files
-from trainer.demo import samples
-from trainer.gallery import videos
-from trainer.gallery.folder import as_text, list_photos
+from edge_agent.text import as_text
+from trainer.gallery import samples, videos
+from trainer.gallery.folder import list_photos
 from trainer.studio import previews
 from trainer.studio.api import answer, body, jpeg_answer, workspace
 from trainer.studio.editing import Step

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from edge_agent.pictures import Image
 from edge_agent.pictures.files import decode_picture
 from trainer.feedback import Search
+from trainer.gallery.videos import split_frame_name
 from trainer.studio import previews
 from trainer.studio.api import answer, body, workspace
 from trainer.studio.library import GoneError
-from trainer.studio.searching import Spoiling
+from trainer.studio.searching import Corruption
 
 routes = Blueprint("search", __name__)
 
@@ -21,7 +22,7 @@ _SHOWN, _PREVIEW_SIDE = 12, 800
 
 class Question(Struct):
     picture: str
-    spoiling: Spoiling = Spoiling()
+    spoiling: Corruption = Corruption()
     relevant: list[str] = []
     irrelevant: list[str] = []
 
@@ -62,9 +63,7 @@ def rank() -> Response:
 def save() -> Response:
     """The model names photos as they were at training, so a mark on one that has moved since cannot be kept."""
     question, present = body(Question), {item.name for item in workspace().library.scan()}
-    moved = {
-        name for name in question.relevant + question.irrelevant if {name, name.rpartition("#")[0]}.isdisjoint(present)
-    }
+    moved = {name for name in question.relevant + question.irrelevant if split_frame_name(name)[0] not in present}
     relevant, irrelevant = ([n for n in names if n not in moved] for names in (question.relevant, question.irrelevant))
     if moved and not relevant + irrelevant:
         raise GoneError("the marked photos have moved since training: train again, and mark them then")

@@ -4,10 +4,10 @@ from flask import Blueprint, Response, send_file
 
 from edge_agent.encoders import classic
 from edge_agent.errors import FalcnError
-from trainer.encoding.presets import PRESETS
-from trainer.reports.summary import MEANINGS
+from trainer.presets import PRESETS
 from trainer.studio.api import answer, body, workspace
 from trainer.studio.models import Choices, Model
+from trainer.training.summary import MEANINGS
 
 routes = Blueprint("training", __name__)
 

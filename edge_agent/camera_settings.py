@@ -1,0 +1,51 @@
+"""One `[[camera]]` table of the configuration."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from edge_agent.results import THRESHOLD, WHOLE_FRAME, Box, logit, sigmoid
+
+Score = Annotated[float, Meta(gt=0, lt=1)]
+Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+Pixels = Annotated[int, Meta(ge=16, le=16_384)]
+
+
+class CameraSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """docs/configuration.md explains each."""
+
+    source: str | int
+    name: Annotated[str, Meta(min_length=1, max_length=100)] = "camera"
+    rotate: Literal[0, 90, 180, 270] = 0
+    flip: Literal["none", "horizontal", "vertical"] = "none"
+    fps: Annotated[float, Meta(ge=0.001, le=1000)] | None = None
+    size: tuple[Pixels, Pixels] | None = None
+    threshold: Score = THRESHOLD
+    leave_threshold: Score | None = None
+    grace: Annotated[float, Meta(ge=0, le=86_400)] = 1.5
+    foreground: bool = True
+    unknown: bool = False
+    snapshots: bool = False
+    timeout: Seconds = 10.0
+    frozen_after: Seconds = 60.0
+    zones: dict[str, Box] = {}
+
+    def __post_init__(self) -> None:
+        if self.leave > self.threshold:
+            raise ValueError("leave_threshold must not be above threshold")
+        for name, (left, top, right, bottom) in self.zones.items():
+            if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
+                raise ValueError(f"zone `{name}` must be [left, top, right, bottom], in fractions from 0 to 1")
+
+    def __repr__(self) -> str:
+        return f"CameraSettings(name={self.name!r}, ...)"  # the source may hold a password
+
+    @property
+    def leave(self) -> float:
+        """The score under which a thing counts as gone."""
+        return self.leave_threshold or sigmoid(logit(self.threshold) - 1)
+
+    @property
+    def areas(self) -> dict[str | None, Box]:
+        """What is watched: each zone by its name or, without zones, the whole frame as None."""
+        return {name: box for name, box in self.zones.items()} or {None: WHOLE_FRAME}  # noqa: C416 - widens the keys

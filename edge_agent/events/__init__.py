@@ -1,1 +1,0 @@
-"""From answers for single frames to events."""

@@ -1,0 +1,1 @@
+"""Pictures that a device keeps for the next model to learn from."""

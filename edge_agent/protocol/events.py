@@ -1,0 +1,49 @@
+"""What a device says about its cameras. docs/event.schema.json describes `Event` to other programs."""
+
+from datetime import datetime, timezone
+
+from msgspec import Struct
+
+from edge_agent.results import Box, EventType, Result
+
+
+def timestamp() -> str:
+    """The present in UTC, as RFC 3339 with milliseconds."""
+    return datetime.now(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class Event(Result, frozen=True, kw_only=True):
+    """A step in one appearance. The outbox fills in `epoch` and `seq`."""
+
+    schema: int = 1
+    id: str
+    epoch: str = ""
+    seq: int = 0
+    type: EventType
+    time: str
+    device: str
+    camera: str
+    model: str
+    zone: str | None = None
+    image: str | None = None
+    position: float | None = None
+
+
+class InView(Struct, frozen=True):
+    """An appearance that has begun and not ended."""
+
+    id: str
+    label: str | None
+    score: float
+    box: Box
+    zone: str | None
+
+
+class State(Struct, frozen=True, kw_only=True):
+    """What a camera sees now, best first. `label` and `score` are those of the best."""
+
+    schema: int = 1
+    time: str
+    label: str | None
+    score: float | None
+    objects: list[InView]

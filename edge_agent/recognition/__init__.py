@@ -1,0 +1,1 @@
+"""From one picture to its result, with no memory of earlier ones."""

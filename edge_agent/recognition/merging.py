@@ -1,0 +1,47 @@
+"""One answer from several about the same frame."""
+
+from collections.abc import Sequence
+
+from edge_agent.pictures.boxes import area, containment, iou
+from edge_agent.results import Candidate, Neighbor, Result, Thing
+
+_SAME_PLACE = 0.4
+_PART_OF = 0.8
+
+
+def merge_results(results: Sequence[Result], top: int) -> Result:
+    """Each label and photo at its best, and one thing in each place. Of equals, the earlier result's comes first."""
+    candidates: dict[str, Candidate] = {}
+    for candidate in sorted((c for result in results for c in result.candidates), key=lambda c: -c.score):
+        candidates.setdefault(candidate.label, candidate)
+    # A near photo counts for little if the look that found it recognised nothing.
+    best_first = sorted(results, key=lambda result: -result.score)
+    neighbors: dict[str, Neighbor] = {}
+    for neighbor in _nearest_first(best_first):
+        neighbors.setdefault(neighbor.image, neighbor)
+    things = _distinct([thing for result in results for thing in result.objects])
+    label, details = (things[0].label, things[0].details) if things else (None, {})
+    best = best_first[0]
+    return Result(
+        label, best.score, best.cluster, [*candidates.values()][:top], [*neighbors.values()][:top], things, details
+    )
+
+
+def _nearest_first(results: Sequence[Result]) -> list[Neighbor]:
+    telling = [results[0], *(result for result in results[1:] if result.objects)]
+    return sorted((neighbor for result in telling for neighbor in result.neighbors), key=lambda near: -near.similarity)
+
+
+def _distinct(things: list[Thing]) -> list[Thing]:
+    """Best first. A thing that was seen twice keeps the better score and the tighter box."""
+    kept: list[Thing] = []
+    for thing in sorted(things, key=lambda thing: -thing.score):
+        for place, better in enumerate(kept):
+            if better.label == thing.label and containment(better.box, thing.box) >= _PART_OF:
+                kept[place] = Thing(better.label, better.score, min(better.box, thing.box, key=area), better.details)
+                break
+            if iou(better.box, thing.box) >= _SAME_PLACE:
+                break
+        else:
+            kept.append(thing)
+    return kept

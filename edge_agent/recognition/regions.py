@@ -1,0 +1,74 @@
+"""Retrieval for things that fill only a part of the picture, by showing each as the gallery's photos show theirs."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from edge_agent.modelfile.manifest import Framing
+from edge_agent.pictures.backdrop import find_backdrop, foreground_mask
+from edge_agent.pictures.boxes import absolute_box, area, clip_box, crop, expand_box
+from edge_agent.pictures.cleaning import shrink
+from edge_agent.pictures.masks import Region, connected_regions
+from edge_agent.recognition.cropping import crop_window, replace_background
+from edge_agent.recognition.merging import merge_results
+from edge_agent.recognition.retriever import EMPTY_RESULT, Query, Retriever, run_retrievers
+from edge_agent.results import THRESHOLD, WHOLE_FRAME, Box, Result
+
+SURE = 0.85
+"""A score that no second look need improve on."""
+_HOPELESS = 0.03
+_CUT_OUT_GAIN = 1.07
+"""A gallery's own photos lose this much evidence when they are put into a scene and cut out of it again."""
+_SPLIT_SIDE = 128
+_MOST_COVERED = 0.3
+_SMALL = 0.45
+"""A thing whose own view would take less of the picture than this gains from one."""
+
+
+def retrieve_region(region: Region, retrievers: Sequence[Retriever], framing: Framing, query: Query) -> Result:
+    """The answer for one region, with boxes in fractions of the whole picture."""
+    best = EMPTY_RESULT
+    for look, view in _looks(region, framing, query):
+        best = max(_placed(run_retrievers(retrievers, look), view, region), best, key=lambda result: result.score)
+        if not _HOPELESS < best.score < SURE:
+            break
+    return best
+
+
+def _looks(region: Region, framing: Framing, query: Query) -> Iterator[tuple[Query, Box]]:
+    """The thing alone on the gallery's backdrop, if it has one, and then as it is, since the mask may be poor."""
+    frame = query.picture
+    view = crop_window(frame, region.box, framing)
+    if framing.backdrop:
+        alone, gain = replace_background(frame, region, view, framing.backdrop), query.gain * _CUT_OUT_GAIN
+        yield query._replace(picture=alone, gain=gain), view
+        # Training shows the network near and mirrored copies too, so this is a second opinion.
+        yield (
+            query._replace(
+                picture=np.ascontiguousarray(crop(alone, expand_box(WHOLE_FRAME, -0.04))[:, ::-1]), gain=gain
+            ),
+            view,
+        )
+    yield query._replace(picture=crop(frame, clip_box(*view))), clip_box(*view)
+
+
+class BackdropRetriever:
+    """Takes a second look at each small thing on a plain backdrop, if the whole picture was unknown."""
+
+    def __init__(self, retriever: Retriever, framing: Framing) -> None:
+        self._retrievers, self._framing = [retriever], framing
+
+    def retrieve(self, query: Query, so_far: Result) -> Result:
+        if so_far.score >= THRESHOLD or not (backdrop := find_backdrop(query.picture, _MOST_COVERED)):
+            return so_far
+        regions = connected_regions(foreground_mask(shrink(query.picture, _SPLIT_SIDE), backdrop))
+        if any(area(clip_box(*crop_window(query.picture, region.box, self._framing))) > _SMALL for region in regions):
+            return so_far
+        results = [retrieve_region(region, self._retrievers, self._framing, query) for region in regions]
+        return merge_results([*results, so_far], query.top)
+
+
+def _placed(result: Result, view: Box, region: Region) -> Result:
+    boxes = (region.box if thing.box == WHOLE_FRAME else absolute_box(view, thing.box) for thing in result.objects)
+    return replace(result, objects=[replace(t, box=box) for t, box in zip(result.objects, boxes, strict=True)])

@@ -1,0 +1,106 @@
+"""One camera at work: its frames go through its pipeline, and what changes there is published."""
+
+import time
+from collections import deque
+
+import msgspec
+from msgspec.structs import asdict
+
+from edge_agent.cameras.feed import CameraFeed
+from edge_agent.delivery.publisher import OutboxPublisher
+from edge_agent.history.samples import SampleBuffer
+from edge_agent.mqtt.link import Link
+from edge_agent.pictures.frames import Frame
+from edge_agent.pictures.resizing import small_jpeg
+from edge_agent.protocol.events import Event, InView, State, timestamp
+from edge_agent.protocol.status import CameraStatus
+from edge_agent.protocol.topics import Topics
+from edge_agent.recognition.recognizer import Recognizer
+from edge_agent.video.pipeline import Pipeline, ZoneChange
+
+_RATE_SECONDS = 5.0
+
+
+class CameraWorker:
+    def __init__(
+        self, feed: CameraFeed, topics: Topics, link: Link, publisher: OutboxPublisher, samples: SampleBuffer
+    ) -> None:
+        self.feed, self._samples = feed, samples
+        self._camera, self._topics, self._link, self._publisher = feed.camera, topics, link, publisher
+        self._pipeline = Pipeline(feed.camera)
+        self._model_id = ""
+        self._position: float | None = None
+        self._shown: list[InView] | None = None
+        self._frames = self._events = 0
+        self._counts = deque([(time.monotonic(), 0)])
+        self._show([])
+
+    def handle(self, frame: Frame | None, recognizer: Recognizer | None) -> None:
+        """Take the feed's next item."""
+        if frame is None:
+            if self.feed.overdue:
+                self._samples.lose_sight(self._camera)
+                self.end_all()
+            return
+        self._frames += 1
+        self._samples.observe(self._camera, frame, recognizer)
+        if recognizer is None:
+            self.end_all()
+            return
+        self._model_id, self._position = recognizer.model_id, frame.position
+        changes = self._pipeline.process(frame, recognizer)
+        self._post(changes, frame.name)
+        begun = [item for item in changes if item.change.type != "end"]
+        self._show(self._pipeline.in_view() if frame.name is None else begun)
+        if begun and self._camera.snapshots:
+            self._link.offer(self._topics.camera(self._camera.name, "snapshot"), small_jpeg(frame.image))
+
+    def end_all(self) -> None:
+        self._post(self._pipeline.end_all(), None)
+        self._show([])
+
+    def status(self) -> CameraStatus:
+        """Call it from one thread only. The frame rate is that of the last few seconds."""
+        now = time.monotonic()
+        while len(self._counts) > 1 and self._counts[1][0] <= now - _RATE_SECONDS:
+            self._counts.popleft()
+        since, frames_then = self._counts[0]
+        self._counts.append((now, self._frames))
+        fps = round((self._frames - frames_then) / max(now - since, 1e-3), 1)
+        feed = self.feed
+        return CameraStatus(
+            feed.health, feed.error, fps, feed.size, self._frames, self._pipeline.recognitions, self._events
+        )
+
+    def _post(self, changes: list[ZoneChange], image: str | None) -> None:
+        events = [
+            Event(
+                id=change.id,
+                type=change.type,
+                time=timestamp(),
+                device=self._topics.device,
+                camera=self._camera.name,
+                model=self._model_id,
+                zone=zone,
+                image=image,
+                position=self._position,
+                **asdict(change.result),
+            )
+            for zone, change in changes
+        ]
+        if events:
+            self._publisher.publish(events)
+            self._events += len(events)
+
+    def _show(self, reports: list[ZoneChange]) -> None:
+        things = [
+            InView(change.id, thing.label, thing.score, thing.box, zone)
+            for zone, change in reports
+            for thing in change.result.objects
+        ]
+        things.sort(key=lambda thing: -thing.score)
+        if things != self._shown:
+            self._shown = things
+            label, score = (things[0].label, things[0].score) if things else (None, None)
+            state = State(time=timestamp(), label=label, score=score, objects=things)
+            self._link.retain(self._topics.camera(self._camera.name, "state"), msgspec.json.encode(state))

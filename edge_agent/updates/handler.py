@@ -1,0 +1,120 @@
+"""The device's end of the conversation: it carries out commands one at a time, on a thread of its own."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+from msgspec.structs import replace
+
+from edge_agent.errors import FalcnError
+from edge_agent.mqtt.connection import Message
+from edge_agent.mqtt.link import Link
+from edge_agent.protocol import commands
+from edge_agent.protocol.commands import (
+    MAX_MESSAGE_BYTES,
+    Collect,
+    Command,
+    Picture,
+    RefusedError,
+    Reply,
+    StaleError,
+    digest,
+)
+from edge_agent.protocol.topics import Topics
+from edge_agent.rate_limit import RateLimiter
+from edge_agent.updates.download import Download
+from edge_agent.updates.keyring import Keyring
+from edge_agent.updates.manager import ModelManager
+from edge_agent.updates.verifier import CommandVerifier
+
+log = logging.getLogger(__name__)
+
+_WAITING_MESSAGES = 64
+_BURST, _SECONDS_EACH = 50, 0.2
+"""For refusals and tickets, which need no fresh signature. A flood of them must not crowd out events."""
+
+
+class CommandHandler:
+    def __init__(
+        self,
+        link: Link,
+        topics: Topics,
+        keyring: Keyring,
+        models: ModelManager,
+        collect: Callable[[Collect], Picture | None],
+    ) -> None:
+        self._link, self._topics = link, topics
+        self._keyring, self._models, self._collect = keyring, models, collect
+        self._verifier = CommandVerifier(topics.device, keyring)
+        self._download: Download | None = None
+        self._refusals, self._tickets = RateLimiter(_BURST, _SECONDS_EACH), RateLimiter(_BURST, _SECONDS_EACH)
+        self._inbox: queue.Queue[bytes | None] = queue.Queue(_WAITING_MESSAGES)
+        self._thread = threading.Thread(target=self._serve, name="commands", daemon=True)
+
+    def start(self) -> None:
+        self._link.subscribe(self._topics.requests, self._take)
+        self._thread.start()
+
+    def close(self) -> None:
+        """This does not wait for a command that is under way, since any can be cut short without harm."""
+        with suppress(queue.Full):
+            self._inbox.put_nowait(None)
+        self._thread.join(0.2)
+
+    def _take(self, message: Message) -> None:
+        with suppress(queue.Full):  # the workstation asks again
+            self._inbox.put_nowait(message.payload[: MAX_MESSAGE_BYTES + 1])
+
+    def _serve(self) -> None:
+        for payload in iter(self._inbox.get, None):
+            reply = self._answer(payload)
+            if (reply.refusal and not self._refusals.allow()) or (reply.ticket and not self._tickets.allow()):
+                continue
+            if reply.refusal:
+                log.warning("a command is refused: %s", reply.refusal)
+            models = self._models
+            reply = replace(
+                reply, to=digest(payload), model=models.model_id, crashes=models.crashes, setback=models.setback
+            )
+            self._link.publish(self._topics.replies, msgspec.msgpack.encode(reply))
+
+    def _answer(self, payload: bytes) -> Reply:
+        try:
+            with self._verifier.admit(payload) as (command, key):
+                return self._execute(command, key) or Reply()
+        except FalcnError as error:
+            return Reply(refusal=str(error), stale=isinstance(error, StaleError))
+        except OSError as error:
+            return Reply(refusal=f"its state folder cannot be written ({error.strerror})")
+        except Exception as error:  # the next command may be the one that mends it
+            log.exception("a command has failed")
+            return Reply(refusal=f"it failed with {type(error).__name__}: see its log")
+
+    def _execute(self, command: Command, key: bytes) -> Reply | None:
+        match command:
+            case commands.Hello():
+                return Reply(ticket=self._verifier.issue_ticket())
+            case commands.Offer():
+                self._download = self._models.expect(command)
+            case commands.Place(model, chunks):
+                return Reply(missing=self._download_of(model).place(chunks))
+            case commands.Write(model, offset, data):
+                self._download_of(model).write(offset, data)
+            case commands.Install(model):
+                download, self._download = self._download_of(model), None
+                self._models.install(download)
+            case commands.Rollback(leave):
+                self._models.roll_back(leave)
+            case commands.Rotate(successor):
+                self._keyring.rotate(key, successor)
+            case commands.Collect():
+                return Reply(picture=self._collect(command))
+        return None
+
+    def _download_of(self, model_id: str) -> Download:
+        if not self._download or self._download.offer.model != model_id:
+            raise RefusedError("another push has taken this one's place")
+        return self._download

@@ -1,0 +1,1 @@
+"""All that remembers a camera's earlier frames: change detection, background subtraction and tracking."""

@@ -1,0 +1,58 @@
+"""The copies of a photo that training learns from: other viewpoints, through bad cameras."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from edge_agent.pictures import Image
+from edge_agent.pictures.resizing import fit_within
+from trainer.encoding.cutouts import Cutout
+from trainer.encoding.faults import FAULTS
+
+WORKING_SIDE = 360
+"""Faults are simulated on a picture no longer than this. More pixels would only average the noise away."""
+CLEAN_VIEWS = 4
+"""The photo itself and the moved copies that come before the spoiled ones."""
+_ELSEWHERE = 0.4
+
+
+def augment(photo: Image, count: int, rng: Generator, *, cut_out: bool = False) -> Iterator[Image]:
+    """The photo, then moved copies, then copies that go round the faults.
+
+    With `cut_out`, some copies show a thing that stands on a plain backdrop in front of something else.
+    """
+    yield photo
+    small = fit_within(photo, WORKING_SIDE)
+    cutout = Cutout.of(small) if cut_out else None
+    for turn in range(1, min(count, CLEAN_VIEWS)):
+        yield cutout.elsewhere(rng) if cutout and turn == CLEAN_VIEWS - 1 else random_warp(small, rng)
+    faults = rng.permutation(len(FAULTS)).tolist()
+    for turn in range(count - CLEAN_VIEWS):
+        if cutout and rng.random() < _ELSEWHERE:
+            view = cutout.elsewhere(rng)
+        else:
+            view = random_warp(small, rng) if rng.random() < 0.5 else small
+        yield corrupt(view, faults[turn % len(faults)], rng)
+
+
+def random_warp(image: Image, rng: Generator) -> Image:
+    """The picture from a little nearer, further or aside, tilted, and mirrored half of the time."""
+    size = np.array(image.shape[1::-1])
+    corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * size / 2
+    angle, zoom = rng.normal(0, 0.12), rng.uniform(0.65, 1.1)
+    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    shift = rng.uniform(-1, 1, 2) * size * max(0.05, (1 - zoom) / 2)
+    seen = zoom * corners @ turn * [rng.choice([-1, 1]), 1] + shift + rng.normal(0, 0.03, (4, 2)) * size
+    warp = cv2.getPerspectiveTransform((seen + size / 2).astype(np.float32), (corners + size / 2).astype(np.float32))
+    return np.asarray(cv2.warpPerspective(image, warp, size.tolist(), borderMode=cv2.BORDER_REPLICATE))
+
+
+def corrupt(image: Image, main_fault: int, rng: Generator) -> Image:
+    """The picture with one strong fault and, half of the time, a milder second one."""
+    strengths = {int(rng.integers(len(FAULTS))): rng.uniform(0.2, 0.7)} if rng.random() < 0.5 else {}
+    strengths[main_fault] = rng.uniform(0.5, 1)
+    for fault, strength in sorted(strengths.items()):
+        image = FAULTS[fault](image, strength, rng)
+    return image

@@ -1,0 +1,41 @@
+"""What an evaluation finds."""
+
+from msgspec import Struct
+
+from trainer.training.report import Report
+
+
+class TradeOff(Struct, frozen=True):
+    """What one threshold gives, on clean and on noisy photos."""
+
+    threshold: float
+    named_clean: float | None
+    named_noisy: float | None
+    fooled_clean: float | None
+    fooled_noisy: float | None
+
+
+class Mistake(Struct, frozen=True):
+    """A clean photo whose first candidate is wrong, or a stranger that is named. A stranger's `label` is None."""
+
+    image: str
+    label: str | None
+    taken_for: str
+    score: float
+    nearest: str
+
+
+class Evaluation(Struct, frozen=True):
+    """`by_fault` gives the first candidate's accuracy on the spoiled sample: unspoiled, then at each of `strengths`."""
+
+    model: str
+    report: Report
+    strangers: int
+    untaught: list[str]
+    """The test photos' labels that the model lacks. They count as strangers, though one may be only misspelt."""
+    in_gallery: list[str]
+    """Test photos that the model was trained on. They are left out, because they would flatter it."""
+    strengths: list[float]
+    by_fault: dict[str, list[float | None]]
+    trade_off: list[TradeOff]
+    mistakes: list[Mistake]

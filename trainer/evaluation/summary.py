@@ -1,0 +1,30 @@
+"""An evaluation as a few lines of text."""
+
+from collections.abc import Iterator
+
+from trainer.evaluation.results import Evaluation
+from trainer.text import count, first_of, percent, printable_lines
+from trainer.training.summary import finding_lines, rates_table
+
+
+def evaluation_summary(evaluation: Evaluation) -> str:
+    report = evaluation.report
+    heading = (
+        f"{count(report.photos, 'photo')}, {count(report.labels, 'label')}, {count(evaluation.strangers, 'stranger')}."
+    )
+    return printable_lines([heading, *rates_table(report, ""), *evaluation_notes(evaluation)])
+
+
+def evaluation_notes(evaluation: Evaluation) -> Iterator[str]:
+    shares = [(worst or 0, fault) for fault, (clean, *_, worst) in evaluation.by_fault.items() if worst != clean]
+    if faults := [f"{fault.replace('_', ' ')} {percent(share)}" for share, fault in sorted(shares)[:3]]:
+        yield f"First candidate right under the hardest faults: {first_of(faults)}."
+    if not evaluation.strangers:
+        yield "To measure false matches, add --strangers FOLDER."
+    if evaluation.untaught:
+        yield f"Counted as strangers, because the model has no such label: {first_of(evaluation.untaught)}."
+    if evaluation.in_gallery:
+        yield f"Left out, because the model was trained on them: {first_of(evaluation.in_gallery)}."
+    if evaluation.report.unlabeled:
+        yield f"Left out, for want of a label: {count(evaluation.report.unlabeled, 'photo')}."
+    yield from finding_lines(evaluation.report)

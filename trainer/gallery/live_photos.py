@@ -1,0 +1,24 @@
+"""An iPhone's Live Photo is a still and a short video of one name. The still counts, and the video goes with it."""
+
+from pathlib import Path
+
+_STILLS, _VIDEO = (".heic", ".jpg", ".jpeg"), ".mov"
+
+
+def other_halves(path: Path) -> list[Path]:
+    """The files beside `path`, which need not exist, that make a Live Photo with it."""
+    suffix = path.suffix.lower()
+    wanted = _STILLS if suffix == _VIDEO else (_VIDEO,) if suffix in _STILLS else ()
+    # A disk that ignores case finds one file under both spellings.
+    spellings = ([path.with_suffix(other.upper()), path.with_suffix(other)] for other in wanted)
+    return [found for both in spellings if (found := next(filter(Path.is_file, both), None))]
+
+
+def is_live_video(path: Path) -> bool:
+    """Whether this is the video of a Live Photo. One that is parted from its still counts as photos by itself."""
+    return path.suffix.lower() == _VIDEO and bool(other_halves(path))
+
+
+def live_videos(still: Path) -> list[Path]:
+    """The video that must move whenever this file does, if there is one."""
+    return [other for other in other_halves(still) if other.suffix.lower() == _VIDEO]

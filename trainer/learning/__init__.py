@@ -1,1 +1,0 @@
-"""Pure learning code: arrays in, arrays out."""

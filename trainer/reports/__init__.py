@@ -1,1 +1,0 @@
-"""Telling users how good a model is, and how to make it better."""

@@ -1,0 +1,112 @@
+"""The projection and the head, fitted together."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.base import clone
+
+from edge_agent.modelfile.tables import NO_LABEL
+from trainer.arrays import Array, chunks, nearest, normalize, renumber
+from trainer.encoding.scaling import Scaling
+from trainer.estimators.falcn import FALCN
+from trainer.estimators.projection import InvariantProjection
+from trainer.estimators.rbf import RBFNetwork
+from trainer.graphs.parts import RBF_PART, head_graph, routing_graph
+from trainer.training.constraints import apply_judgements
+from trainer.training.examples import Examples
+
+_STRANGERS_WEIGHT = 3.0
+"""Together, strangers shape the projection as much as this many labels do."""
+_UNLABELED_WEIGHT = 0.2
+_KIN = 8
+_PROJECTION_ROWS = 60_000
+"""The projection learns no more from more rows than this."""
+
+
+class Classifier:
+    """Embeds features and, if the gallery has labels, scores them. Strangers teach it where nothing is to be named."""
+
+    def __init__(
+        self, gallery: Examples, strangers: Examples, head: Any, seed: int = 0, scaling: Scaling | None = None
+    ) -> None:
+        self.projection = _fit_projection(gallery, strangers, seed, scaling)
+        self.embeddings = self.embed(gallery.features)
+        self.head: Any = None
+        labeled = gallery.labels != NO_LABEL
+        if labeled.any():
+            rows, photos = _rows(self.embeddings[labeled], self.embed(strangers.features))
+            labels = np.concatenate([gallery.labels[labeled], np.full(len(strangers), NO_LABEL)])
+            self.head = clone(head).fit(rows, labels[photos], photos, stranger=NO_LABEL)
+
+    def embed(self, features: Array) -> Array:
+        """From photos x views x features to photos x views x dimensions."""
+        rows = features.reshape(-1, features.shape[-1])
+        embedded = np.empty((len(rows), len(self.projection.components_)), np.float32)
+        for part in chunks(*rows.shape):
+            embedded[part] = self.projection.transform(rows[part])
+        return embedded.reshape(*features.shape[:-1], embedded.shape[-1])
+
+    def evidence(self, features: Array) -> Array:
+        """A row for each view of each photo, with the evidence for each label."""
+        embedded = self.embed(features)
+        return np.asarray(self.head.evidence(embedded.reshape(-1, embedded.shape[-1])))
+
+    def predict(self, features: Array) -> tuple[Array, Array]:
+        """The best label and its evidence, each as photos x views."""
+        classes = self.head.classes_
+        labels, evidence = np.empty(features.shape[:2], int), np.empty(features.shape[:2], np.float32)
+        for part in chunks(len(features), features.shape[1] * len(classes)):
+            each = self.evidence(features[part]).reshape(-1, features.shape[1], len(classes))
+            labels[part], evidence[part] = classes[each.argmax(axis=2)], each.max(axis=2)
+        return labels, evidence
+
+    def parts(self, clusters: FALCN) -> dict[str, bytes]:
+        """What a model file holds of it, and of the `clusters` of its embeddings."""
+        parts = {"routing": routing_graph(self.projection, clusters)}
+        if self.head:
+            parts["head"] = head_graph(self.head)
+        if isinstance(self.head, RBFNetwork):
+            parts[RBF_PART] = self.head.head_.to_bytes()
+        return parts
+
+
+FitClassifier: TypeAlias = Callable[[Examples, Examples], Classifier]
+"""Fits a classifier to a gallery and its strangers."""
+
+
+def _fit_projection(gallery: Examples, strangers: Examples, seed: int, scaling: Scaling | None) -> InvariantProjection:
+    most = _PROJECTION_ROWS // gallery.features.shape[1]
+    if len(gallery) > most:
+        gallery = gallery[np.sort(np.random.default_rng(seed).permutation(len(gallery))[:most])]
+    # A photo without a label, and a stranger, is a label of its own.
+    given = np.concatenate([gallery.labels, np.full(len(strangers), NO_LABEL)])
+    labels = renumber(np.where(given == NO_LABEL, given.max() + 1 + np.arange(len(given)), given))
+    weights = np.empty(labels.max() + 1)
+    weights[labels[: len(gallery)]] = np.where(gallery.labels == NO_LABEL, _UNLABELED_WEIGHT, 1.0)
+    weights[labels[len(gallery) :]] = _STRANGERS_WEIGHT / len(strangers)
+    rows, photos = _rows(gallery.features, strangers.features)
+    projection = InvariantProjection(random_state=seed)
+    projection.fit(scaling(rows) if scaling else rows, labels, photos, weights, _kin(gallery, len(labels)))
+    if scaling:  # folded in, so that the device and enrolling take features as they come
+        projection.mean_, projection.components_ = scaling.fold(projection.mean_, projection.components_)
+    return projection
+
+
+def _kin(gallery: Examples, photos: int) -> Array | None:
+    """For each photo without a label its nearest by the guides, and else itself, as corrected by the user."""
+    if gallery.guides is None and gallery.verdicts is None:
+        return None
+    kin = np.repeat(np.arange(photos)[:, None], _KIN, axis=1)
+    if gallery.guides is not None:
+        guides = normalize(gallery.guides - gallery.guides.mean(axis=0, dtype=np.float32))
+        unlabeled = np.flatnonzero(gallery.labels == NO_LABEL)
+        kin[unlabeled] = nearest(guides[unlabeled], guides, _KIN)
+    return apply_judgements(kin, gallery.verdicts, gallery.labels)
+
+
+def _rows(*blocks: Array) -> tuple[Array, Array]:
+    """Every view in these blocks as a row, and the number of each row's photo."""
+    views = np.concatenate([np.full(len(block), block.shape[1]) for block in blocks])
+    rows = np.concatenate([block.reshape(-1, block.shape[-1]) for block in blocks], dtype=np.float32)
+    return rows, np.repeat(np.arange(len(views)), views)

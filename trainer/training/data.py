@@ -1,0 +1,115 @@
+"""All that a model is fitted to: the encoded gallery and the encoded strangers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_agent.encoders import Encoder
+from edge_agent.errors import FalcnError, PictureError
+from edge_agent.modelfile.manifest import Framing, Label
+from edge_agent.modelfile.tables import NO_LABEL
+from edge_agent.storage import StrPath
+from trainer.arrays import Array, renumber
+from trainer.encoding.negatives import generic_strangers
+from trainer.encoding.photos import PhotoEncoder, views_for
+from trainer.gallery.folder import OWN_FOLDER, Gallery, Photo, list_photos, read_strangers
+from trainer.gallery.judgements import read_verdicts
+from trainer.progress import Progress, track
+from trainer.training.distillation import teacher_features
+from trainer.training.examples import Examples
+from trainer.training.framing import find_framing
+from trainer.training.report import Skipped
+from trainer.training.settings import Settings
+
+_STRANGER_VIEWS = 10
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """`gallery` and `thumbnails` are in the order of `photos`. The user's `own_strangers` come first in `strangers`."""
+
+    photos: list[Photo]
+    labels: list[Label]
+    gallery: Examples
+    thumbnails: list[bytes]
+    framing: Framing
+    strangers: Examples
+    own_strangers: list[Photo]
+    may_be_taught: Array
+    """Which strangers are generic photos, and so may show something that this gallery teaches."""
+    skipped: list[Skipped]
+
+
+class _Encoded(NamedTuple):
+    photos: list[Photo]
+    features: Array
+    thumbnails: list[bytes]
+    skipped: list[Skipped]
+
+
+def load_training_data(
+    folder: Path, gallery: Gallery, encoders: Sequence[Encoder], settings: Settings, progress: Progress
+) -> TrainingData:
+    """Encode the gallery, the user's strangers and the generic ones."""
+    own = _own_strangers(folder, settings.strangers)
+    if settings.strangers:  # the folder may lie inside the gallery
+        inside = {photo.path.resolve() for photo in own}
+        gallery = Gallery([photo for photo in gallery.photos if photo.path.resolve() not in inside], gallery.details)
+        if not gallery.photos:
+            raise FalcnError(f"every photo in {folder} is also among the strangers")
+    framing = find_framing(gallery.photos)
+    encoder = PhotoEncoder(encoders, settings.seed, cut_out=framing.backdrop is not None)
+
+    generic = list(generic_strangers())
+    encodings = encoder.pictures((stranger.picture for stranger in generic), _STRANGER_VIEWS)
+    generic_features = np.array([e.features for e in track(encodings, "Encoding strangers", len(generic), progress)])
+    width = generic_features.shape[2]
+    strange = _encode(encoder, own, (_STRANGER_VIEWS, width), "Encoding your strangers", progress)
+    known = _encode(encoder, gallery.photos, (views_for(len(gallery.photos)), width), "Encoding photos", progress)
+    if not known.photos:
+        raise FalcnError(f"no picture in {folder} can be read ({known.skipped[0].image}: {known.skipped[0].reason})")
+
+    names = sorted({photo.label for photo in known.photos if photo.label})
+    numbers: dict[str | None, int] = {None: NO_LABEL, **{name: number for number, name in enumerate(names)}}
+    labels = np.array([numbers[photo.label] for photo in known.photos])
+    # The user's strangers in one sub-folder are one thing, and in order of name they come in bursts.
+    own_sources = [photo.label or f"/{i * 10 // len(strange.photos)}" for i, photo in enumerate(strange.photos)]
+    sources = [f"/{source}" for source in own_sources] + [stranger.source for stranger in generic]
+    verdicts = read_verdicts(folder, [photo.name for photo in known.photos])
+    return TrainingData(
+        photos=known.photos,
+        labels=[Label(name, gallery.details.get(name, {})) for name in names],
+        gallery=Examples(known.features, labels, teacher_features(known.photos, settings, progress), verdicts),
+        thumbnails=known.thumbnails,
+        framing=framing,
+        strangers=Examples(np.concatenate([strange.features, generic_features]), renumber(np.array(sources))),
+        own_strangers=strange.photos,
+        may_be_taught=np.array([False] * len(strange.photos) + [stranger.is_photo for stranger in generic]),
+        skipped=known.skipped + strange.skipped,
+    )
+
+
+def _own_strangers(gallery: Path, given: StrPath | None) -> list[Photo]:
+    kept = gallery / OWN_FOLDER / "strangers"
+    folders = [kept] if kept.is_dir() and list_photos(kept) else []
+    return [photo for folder in [*folders, *filter(None, [given])] for photo in read_strangers(folder)]
+
+
+def _encode(
+    encoder: PhotoEncoder, photos: list[Photo], shape: tuple[int, int], step: str, progress: Progress
+) -> _Encoded:
+    features = np.empty((len(photos), *shape), np.float16)
+    read: list[Photo] = []
+    thumbnails, skipped = [], []
+    encodings = encoder.files(photos, shape[0])
+    for photo, encoding in zip(photos, track(encodings, step, len(photos), progress) if photos else (), strict=True):
+        if isinstance(encoding, PictureError):
+            skipped.append(Skipped(photo.name, str(encoding)))
+        else:
+            features[len(read)] = encoding.features
+            read.append(photo)
+            thumbnails.append(encoding.thumbnail)
+    return _Encoded(read, features[: len(read)], thumbnails, skipped)

@@ -1,0 +1,35 @@
+"""Trying keypoints on simulated shots: whether they are worth their time, and how much evidence makes a match."""
+
+import math
+from collections.abc import Container, Iterable, Sequence
+
+import numpy as np
+
+from edge_agent.keypoints.matcher import LEAST_EVIDENCE, KeypointMatcher
+from edge_agent.modelfile.manifest import Scale
+from edge_agent.pictures import Image
+from edge_agent.pictures.resizing import fit_within
+from trainer.training.keypoints.references import trimmed
+from trainer.training.keypoints.simulation import FRAME, paste_in_clutter, through_camera
+
+_MOST_THRESHOLD = 6.0
+"""A photo that fits with more evidence is truly in the picture, under whatever label: no stranger, but a duplicate."""
+_SPREAD = 0.5
+
+
+def shots(photo: Image, count: int, seed: Sequence[int]) -> Iterable[Image]:
+    """Shots of the photo in clutter. Every second one is through a bad camera."""
+    rng, thing = np.random.default_rng(seed), trimmed(fit_within(photo, FRAME[0]))
+    return (through_camera(paste_in_clutter(thing, rng), rng, badly=turn % 2 == 1) for turn in range(count))
+
+
+def best_match(matcher: KeypointMatcher, frame: Image, without: Container[int] = ()) -> tuple[int, float]:
+    """The photo that fits best and its evidence, or -1 and 0."""
+    first = next(matcher.find(frame, without), None)
+    return (first[0].photo, first[0].alignment.evidence) if first else (-1, 0.0)
+
+
+def keypoint_scale(kinds_of_stranger: Iterable[Sequence[float]], rate: float) -> Scale:
+    """The scale for the logarithm of the evidence, on which at most `rate` of each kind of stranger pass."""
+    passed = [float(np.quantile(evidence, 1 - rate)) for evidence in kinds_of_stranger if len(evidence)]
+    return Scale(math.log(min(max([LEAST_EVIDENCE, *passed]), _MOST_THRESHOLD)), _SPREAD)

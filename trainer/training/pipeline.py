@@ -1,0 +1,45 @@
+"""Training, from start to end."""
+
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from edge_agent.errors import FalcnError
+from edge_agent.storage import StrPath
+from trainer.gallery.folder import read_gallery
+from trainer.graphs.encoders.loading import load_encoders
+from trainer.presets import PRESETS
+from trainer.progress import Progress, silent
+from trainer.training.data import load_training_data
+from trainer.training.fitting import fit_model
+from trainer.training.report import Report
+from trainer.training.saving import check_target, save_model
+from trainer.training.settings import Settings
+
+_MANY_PHOTOS = 500
+"""Below this the matrices gain little from threads, whose spinning costs ten times the time on a busy computer."""
+
+
+def train(
+    gallery: StrPath,
+    output: StrPath,
+    settings: Settings | None = None,
+    progress: Progress = silent,
+) -> Report:
+    """Train on the folder `gallery`, write the model to `output`, and give the report of how well it should do.
+
+    An earlier model at `output` stays until the new one works. What a user can mend raises `FalcnError`.
+    """
+    settings = settings or Settings()
+    check_target(Path(output))
+    listing = read_gallery(Path(gallery), settings.labels)
+    if settings.vote and not any(photo.label for photo in listing.photos):
+        raise FalcnError("a vote is about labels, and this gallery has none: leave out --vote")
+    encoders = load_encoders(settings.encoders or PRESETS[settings.preset], settings.weights)
+    if settings.vote and (not settings.encoders or len(encoders) < 2):
+        raise FalcnError("a vote needs two or more different encoders, and is best with three")
+    data = load_training_data(Path(gallery), listing, encoders, settings, progress)
+    with threadpool_limits(1 if len(data.photos) < _MANY_PHOTOS else None):
+        model = fit_model(data, encoders, settings, progress)
+    save_model(Path(output), encoders, data, model, settings, progress)
+    return model.report

@@ -1,0 +1,152 @@
+"""The figures and findings that training and evaluation both report."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from trainer.arrays import Array, group_indices
+
+FEW_PHOTOS = 3
+FEW_LABELS = 3
+"""Up to this many say too little about look-alike strangers to set the threshold."""
+NO_GUESS = -1
+MOST_LISTED = 100
+_CONFUSED_SHARE = 0.1
+_CONFIDENT = 0.5
+"""A mislabelled photo drives the threshold up, and must not hide behind it."""
+
+
+class Rates(Struct, frozen=True):
+    """Shares from 0 to 1. Each is None if there were no photos to measure it on."""
+
+    top1: float | None
+    """Known things whose first candidate is right."""
+    named: float | None
+    misnamed: float | None
+    fooled: float | None
+    """Strangers that are given a label."""
+
+
+class Tradeoff(Struct, frozen=True):
+    """What training with this false-match rate would give."""
+
+    rate: float
+    clean: Rates
+    noisy: Rates
+
+
+class Confusion(Struct, frozen=True):
+    """The share of a label's pictures, clean and noisy, whose first candidate is another."""
+
+    label: str
+    taken_for: str
+    share: float
+
+
+class Suspect(Struct, frozen=True):
+    """A photo that is confidently given another label than its own."""
+
+    image: str
+    label: str
+    looks_like: str
+
+
+class Skipped(Struct, frozen=True):
+    image: str
+    reason: str
+
+
+class KeypointFindings(Struct, frozen=True):
+    """How many labels and photos have keypoints, and the share of simulated shots in clutter that those named."""
+
+    labels: int
+    photos: int
+    clean: float | None
+    noisy: float | None
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """How a model did on photos that it had not learned from, and what is amiss in those photos."""
+
+    photos: int
+    labels: int
+    clean: Rates | None = None
+    noisy: Rates | None = None
+    confusions: list[Confusion] = []
+    suspects: list[Suspect] = []
+    few_photos: list[str] = []
+    duplicates: list[list[str]] = []
+    contradictions: list[list[str]] = []
+    """Duplicates whose labels differ."""
+    skipped: list[Skipped] = []
+    unlabeled: int = 0
+    judgements: int = 0
+    """Saved marks of relevant and irrelevant that training used."""
+    false_match_rate: float | None = None
+    """What training aimed for."""
+    closed_set: bool = False
+    keypoints: KeypointFindings | None = None
+    tradeoffs: list[Tradeoff] = []
+
+    def figures(self) -> "Report":
+        """Without the findings about particular photos and labels."""
+        return replace(self, confusions=[], suspects=[], few_photos=[], duplicates=[], contradictions=[], skipped=[])
+
+
+class Predictions(NamedTuple):
+    """Answers for photos x views. The first view is clean; those from `first_noisy` on are spoiled."""
+
+    images: Sequence[str]
+    truth: Array
+    guesses: Array
+    scores: Array
+    stranger_scores: Array
+    threshold: float
+    first_noisy: int
+
+    def rates(self, views: slice) -> Rates:
+        right, accepted = self.guesses[:, views] == self.truth[:, None], self.scores[:, views] >= self.threshold
+        fooled = self.stranger_scores[:, views] >= self.threshold
+        return Rates(*map(share, (right, right & accepted, ~right & accepted, fooled)))
+
+    def clean(self) -> Rates:
+        return self.rates(slice(1))
+
+    def noisy(self) -> Rates:
+        return self.rates(slice(self.first_noisy, None))
+
+    def confusions(self, labels: Sequence[str]) -> list[Confusion]:
+        """The worst first. One photo's bad luck is no confusion."""
+        pairs = [(truth, guess) for truth, row in zip(self.truth, self.guesses, strict=True) for guess in row]
+        views = self.guesses.shape[1]
+        asked = Counter(self.truth)
+        found = [
+            Confusion(labels[truth], labels[guess], round(count / (asked[truth] * views), 3))
+            for (truth, guess), count in Counter(pairs).items()
+            if guess not in (truth, NO_GUESS) and count >= max(_CONFUSED_SHARE * asked[truth], 0.75) * views
+        ]
+        return sorted(found, key=lambda confusion: -confusion.share)[:MOST_LISTED]
+
+    def suspects(self, labels: Sequence[str]) -> list[Suspect]:
+        """Photos that get a wrong label with confidence, and the same one in most of their other views."""
+        confident = self.scores[:, 0] >= min(self.threshold, _CONFIDENT)
+        steady = (self.guesses == self.guesses[:, :1]).mean(axis=1) > 0.75
+        sure = (self.guesses[:, 0] != self.truth) & confident & steady
+        found = [
+            Suspect(self.images[i], labels[self.truth[i]], labels[self.guesses[i, 0]])
+            for i in np.flatnonzero(sure).tolist()
+        ]
+        return sorted(found, key=lambda suspect: suspect.image)[:MOST_LISTED]
+
+
+def duplicates(images: Sequence[str], copies: Array) -> list[list[str]]:
+    """The groups of `copies` that have more than one photo."""
+    return [[images[photo] for photo in group] for group in group_indices(copies) if len(group) > 1][:MOST_LISTED]
+
+
+def share(hits: Array) -> float | None:
+    return round(float(hits.mean()), 4) if hits.size else None

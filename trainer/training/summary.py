@@ -1,0 +1,74 @@
+"""Reports as a few lines of text."""
+
+from collections.abc import Iterator
+
+from trainer.text import count, first_of, percent, printable_lines
+from trainer.training.report import FEW_PHOTOS, Report
+
+MEANINGS = {
+    "top1": "first candidate right",
+    "named": "named rightly",
+    "misnamed": "named wrongly",
+    "fooled": "strangers named",
+}
+_LOST_TO_CAUTION = 0.2
+"""When the threshold costs more right answers than this, a closed set is worth offering."""
+
+
+def training_summary(report: Report) -> str:
+    photos = count(report.photos, "photo")
+    if not report.labels:
+        return printable_lines(
+            [f"{photos} and no labels: plain image search, which gives the nearest photos.", *finding_lines(report)]
+        )
+    heading = f"{photos}, {count(report.labels, 'label')}."
+    return printable_lines(
+        [heading, *rates_table(report, "Expected on new photos"), *_training_notes(report), *finding_lines(report)]
+    )
+
+
+def rates_table(report: Report, title: str) -> Iterator[str]:
+    rows = [
+        (text, getattr(report.clean, key, None), getattr(report.noisy, key, None)) for key, text in MEANINGS.items()
+    ]
+    yield f"  {title:<24}{'clean':>7}{'noisy':>7}"
+    for text, clean, noisy in rows:
+        if clean is not None:
+            yield f"  {text:<24}{percent(clean):>7}{percent(noisy):>7}"
+
+
+def _training_notes(report: Report) -> Iterator[str]:
+    strangers, rate = "unrelated pictures" if report.closed_set else "strangers", report.false_match_rate or 0
+    if report.clean and (report.clean.fooled or 0) > 2 * rate:
+        yield "Look-alikes may be named too. To refuse them, give --strangers FOLDER or --false-match-rate 1%."
+    else:
+        yield f"The threshold is set for at most {100 * rate:g}% of {strangers} to be named."
+    if found := report.keypoints:
+        yield (
+            f"Keypoints also find {count(found.labels, 'label')} as flat things: in simulated clutter, "
+            f"{percent(found.clean)} of clean shots and {percent(found.noisy)} of noisy ones."
+        )
+    if not report.clean or report.clean.top1 is None:
+        yield "Accuracy cannot be estimated: no label has two clearly different photos."
+    elif report.clean.top1 - (report.clean.named or 0) > _LOST_TO_CAUTION and not report.closed_set:
+        yield (
+            "Labels look alike, so refusing look-alike strangers leaves many photos unknown. "
+            "If everything that can appear is in the gallery, train with --closed-set."
+        )
+    if report.unlabeled:
+        yield f"Without a label, so found only as neighbours: {count(report.unlabeled, 'photo')}."
+
+
+def finding_lines(report: Report) -> Iterator[str]:
+    """A sentence for each kind of thing that the user could mend."""
+    findings = {
+        "Confused": [f"{c.label} taken for {c.taken_for} ({percent(c.share)})" for c in report.confusions],
+        f"Fewer than {FEW_PHOTOS} different photos": report.few_photos,
+        "Duplicates": [" = ".join(group[:3]) for group in report.duplicates],
+        "The same photo is under two labels; keep it under one": [" = ".join(g[:3]) for g in report.contradictions],
+        "Perhaps mislabelled": [f"{suspect.image} looks like {suspect.looks_like}" for suspect in report.suspects],
+    }
+    yield from (f"{title}: {first_of(items)}." for title, items in findings.items() if items)
+    if report.judgements:
+        yield f"Learned from {count(report.judgements, 'saved judgement')}."
+    yield from (f"Skipped {skipped.image}: {skipped.reason}." for skipped in report.skipped)

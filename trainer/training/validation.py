@@ -1,0 +1,97 @@
+"""Cross-validation: how a model answers photos, labels and strangers that it was not fitted to."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_agent.modelfile.tables import NO_LABEL
+from trainer.arrays import Array, group_indices, renumber
+from trainer.training.classifier import FitClassifier
+from trainer.training.examples import Examples
+
+FOLDS = 5
+_MANY_LABELS = 10
+"""With fewer, holding one out makes the others so much easier to tell apart that they need folds of their own."""
+_ASKED_PER_FOLD = 1000
+_ASKED_PER_STRANGE_LABEL = 16
+"""So that one label with hundreds of photos does not set the threshold alone."""
+
+
+class Answers(NamedTuple):
+    """For some photos, by number: the best label for each view, and its evidence."""
+
+    photos: Array
+    labels: Array
+    evidence: Array
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Answers for new photos of known labels, for photos of held-out labels, and for held-out strangers."""
+
+    known: Answers
+    held_out: Answers
+    strangers: Answers
+    labels: int
+
+
+class Fold(NamedTuple):
+    """Masks of what a fold keeps from the fit: photos of known labels, whole labels' photos, and strangers."""
+
+    known: Array
+    held_out: Array
+    strangers: Array
+
+
+def cross_validate(
+    gallery: Examples,
+    shots: Array,
+    strangers: Examples,
+    fit: FitClassifier,
+    seed: int = 0,
+    track: Callable[[Sequence[Fold]], Iterable[Fold]] = iter,
+) -> Validation:
+    """Photos of one of the `shots`, and strangers of one source, stay on one side of every fold."""
+    rng = np.random.default_rng(seed)
+    answers = []
+    for fold in track(list(plan_folds(gallery.labels, shots, strangers.labels, rng))):
+        fitted = fit(gallery[~fold.known & ~fold.held_out], strangers[~fold.strangers])
+        held_out = rng.permutation(np.flatnonzero(fold.held_out))
+        held_out = held_out[_turns(gallery.labels[held_out]) < _ASKED_PER_STRANGE_LABEL]
+        asked = (
+            (gallery, rng.permutation(np.flatnonzero(fold.known))[:_ASKED_PER_FOLD]),
+            (gallery, held_out[:_ASKED_PER_FOLD]),
+            (strangers, np.flatnonzero(fold.strangers)),
+        )
+        answers.append([Answers(photos, *fitted.predict(examples.features[photos])) for examples, photos in asked])
+    known, others, strange = (
+        Answers(*map(np.concatenate, zip(*kind, strict=True))) for kind in zip(*answers, strict=True)
+    )
+    return Validation(known, others, strange, labels=int(gallery.labels.max()) + 1)
+
+
+def plan_folds(labels: Array, shots: Array, sources: Array, rng: np.random.Generator) -> Iterator[Fold]:
+    count = labels.max() + 1
+    label_fold = np.where((labels != NO_LABEL) & (count > 1), rng.permutation(count)[labels] % FOLDS, -1)
+    photo_fold = np.full(len(labels), -1)
+    for photos in group_indices(labels + 1)[1:]:
+        shot = renumber(shots[photos])
+        if shot.max() > 0:  # a label with one shot has none to spare
+            turn = rng.permutation(shot.max() + 1)[shot] + rng.integers(FOLDS - 1)
+            after_own = (label_fold[photos] + 1 + turn % (FOLDS - 1)) % FOLDS
+            photo_fold[photos] = after_own if count >= _MANY_LABELS else FOLDS + turn % (FOLDS - 1)
+    used = np.setdiff1d([label_fold, photo_fold], [-1]).tolist()
+    used += [2 * FOLDS + extra for extra in range(3 - len(used))]  # strangers need a few folds in any case
+    source_fold = np.array(used)[renumber(sources) % len(used)]
+    for fold in used:
+        yield Fold(photo_fold == fold, label_fold == fold, source_fold == fold)
+
+
+def _turns(labels: Array) -> Array:
+    """For each item, how many with its label come before it."""
+    turns = np.empty(len(labels), int)
+    for items in group_indices(renumber(labels)):
+        turns[items] = np.arange(len(items))
+    return turns
