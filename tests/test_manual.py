@@ -1,12 +1,15 @@
-"""The manual's commands, programs and links, and each command's help."""
+"""The manual's commands, programs, names, paths and links, and each command's help."""
 
+import inspect
 import re
 import shlex
 import shutil
+from functools import reduce
 from importlib import import_module
 from pathlib import Path
 
 import cv2
+import msgspec
 import pytest
 
 import edge_agent.commands
@@ -14,7 +17,7 @@ import trainer.commands
 from trainer.gallery import samples
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "NOTICE.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAMS = {"falcn": trainer.commands, "falcn-agent": edge_agent.commands}
 COMMANDS = {
     f"{program} {name}": f"{package.__name__}.{name}"
@@ -31,6 +34,18 @@ def blocks(page, language):
 def commands(text):
     lines = (line.removesuffix("&").partition(" > ")[0] for line in text.replace("\\\n", " ").splitlines())
     return [words for line in lines if re.match(r"\s*falcn(-agent)? ", line) if (words := shlex.split(line, True))]
+
+
+def public_names():
+    """The module, the name and any parameters of each row that the Python page has under a module's heading."""
+    for section in re.split(r"^#+ ", (ROOT / "docs/python.md").read_text(), flags=re.M):
+        if module := re.match(r"`([\w.]+)`\n", section):
+            for name, parameters in re.findall(r"^\| `([\w.]+)(\(.*?\))?` \|", section, re.M):
+                yield module[1], name, parameters
+
+
+def resolve(module, name):
+    return reduce(getattr, name.split("."), import_module(module))
 
 
 @pytest.fixture
@@ -74,6 +89,44 @@ def test_the_python_page_runs(desk, capsys):
     for program in blocks(ROOT / "docs/python.md", "python"):
         exec(program, {})
     assert capsys.readouterr().out.startswith("cat ")
+
+
+def test_every_public_name_imports_and_has_a_docstring():
+    def is_documented(item):
+        # Dataclasses and named tuples make up a docstring from their fields.
+        return isinstance(item, str) or (item.__doc__ and not item.__doc__.startswith(f"{item.__name__}("))
+
+    items = {f"{module}.{name}": resolve(module, name) for module, name, _ in public_names()}
+    assert len(items) > 40
+    assert [name for name, item in items.items() if not is_documented(item)] == []
+
+
+@pytest.mark.parametrize(("module", "name", "shown"), [row for row in public_names() if row[2]])
+def test_a_signature_on_the_python_page_is_the_codes(module, name, shown):
+    """The page may leave out optional parameters at the end, and may write a default as `...`."""
+    listed = list(inspect.signature(eval(f"lambda {shown[1:-1]}: None")).parameters.values())
+    actual = [p for p in inspect.signature(resolve(module, name)).parameters.values() if p.name != "self"]
+    assert [(p.name, p.kind) for p in listed] == [(p.name, p.kind) for p in actual[: len(listed)]]
+    assert all(p.default in (..., real.default) for p, real in zip(listed, actual, strict=False))
+    assert all(p.default is not p.empty for p in actual[len(listed) :])
+
+
+@pytest.mark.parametrize("package", ["edge_agent", "trainer"])
+def test_the_architecture_page_has_the_enforced_layers(package):
+    contracts = msgspec.toml.decode((ROOT / "pyproject.toml").read_bytes())["tool"]["importlinter"]["contracts"]
+    (layers,) = (contract["layers"] for contract in contracts if contract.get("containers") == [package])
+    section = (ROOT / "docs/architecture.md").read_text().partition(f"## `{package}/`")[2].partition("\n## ")[0]
+    cells = re.findall(r"^\| (`.*?) \|", section, re.M)
+    assert [" | ".join(re.findall(r"`(\w+)", cell)) for cell in cells] == layers
+
+
+def test_paths_and_benchmarks_in_the_manual_exist():
+    text = "".join(page.read_text() for page in PAGES if page.name != "CHANGELOG.md")
+    paths = re.findall(r"[` ]((?:edge_agent|trainer|benchmarks|deploy|docs|scripts|tests|\.ci)/[\w./-]*)", text)
+    assert len(paths) > 30
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+    benchmarks = {path.stem for path in (ROOT / "benchmarks").iterdir()}
+    assert set(re.findall(r"[` ]benchmarks\.([a-z_]+)", text)) <= benchmarks
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
