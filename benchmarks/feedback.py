@@ -23,7 +23,7 @@ from benchmarks.segmenting import table
 from edge_agent.pictures.boxes import iou
 from edge_agent.pictures.files import find_pictures, read_picture
 from trainer.feedback import Feedback, Search
-from trainer.feedback.ranking import whole_pictures
+from trainer.feedback.ranking import whole_picture_scores
 from trainer.training import Settings, train
 
 TOP, ROUNDS, DEPTH = 20, 4, 200
@@ -108,7 +108,7 @@ def rankers(feedback: Feedback, picture: np.ndarray) -> dict[str, Ranker]:
         return np.array([feedback.number_of(hit.image) for hit in search.ranking(DEPTH, unjudged=True)])
 
     def without_regions(good: np.ndarray, bad: np.ndarray) -> np.ndarray:
-        return (-whole_pictures(query, photos, good, bad)).argsort()
+        return (-whole_picture_scores(query, photos, good, bad)).argsort()
 
     return dict(zip(METHODS, (rocchio(0, 0), rocchio(0.75, 0.15), rocchio(4, 2), without_regions, ours), strict=True))
 

@@ -57,9 +57,9 @@ def main() -> None:
         trials = asked, noisy(asked, 4)
         for title in (title for title in METHODS if args.only in title):
             settings = Settings(**METHODS[title], keypoints="never")
-            namer, searcher = (trained(Path(gallery) / kind, settings)[0] for kind in ("named", "plain"))
-            named = [ask(namer, pictures) for pictures in trials]
-            found = [ask(searcher, pictures, STORED).results for pictures in trials]
+            labeled, unlabeled = (trained(Path(gallery) / kind, settings)[0] for kind in ("named", "plain"))
+            named = [ask(labeled, pictures) for pictures in trials]
+            found = [ask(unlabeled, pictures, STORED).results for pictures in trials]
             labels = [[result.candidates[0].label for result in answers.results] for answers in named]
             tiles = [[near.image.rsplit(".", 2)[0] for result in each for near in result.neighbors] for each in found]
             show(title, *(percent(answers, truth) for answers in labels + tiles), f"{named[0].milliseconds:.1f}")

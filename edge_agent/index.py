@@ -13,7 +13,7 @@ from edge_agent.runtime import Vectors
 Numbers = NDArray[np.int64]
 Bound = Annotated[float, Meta(ge=-2, le=2)]
 
-_LEAST_REACH = 0.25
+_LEAST_BOUND = 0.25
 """Room for photos that are enrolled later, so that the earlier ones are seldom rounded again."""
 
 
@@ -39,8 +39,8 @@ class IndexTable(Struct, frozen=True):
 
     @classmethod
     def build(cls, embeddings: Vectors, cluster_of: Numbers, clusters: int, cutoff: float) -> "IndexTable":
-        reach = np.full(embeddings.shape[1], _LEAST_REACH)
-        return cls(clusters, cutoff, (-reach).tolist(), reach.tolist(), memoryview(b""), memoryview(b"")).edited(
+        bound = np.full(embeddings.shape[1], _LEAST_BOUND)
+        return cls(clusters, cutoff, (-bound).tolist(), bound.tolist(), memoryview(b""), memoryview(b"")).edited(
             np.zeros(0, bool), embeddings, cluster_of
         )
 

@@ -63,16 +63,16 @@ def groups(study: Study) -> None:
     """`falcn cluster` and its parts. The baselines get the same features, and are told the number of labels."""
     _groups_of(study, "Groups, clean", study.photos)
     if study.noisy:
-        _groups_of(study, "Groups, noisy", study.spoiled_photos)
+        _groups_of(study, "Groups, noisy", study.corrupted_photos)
 
 
 def _groups_of(study: Study, title: str, photos: list) -> None:
     networks, plain = (describe_photos(photos, load_encoders(names))[:3] for names in (study.encoders, ["classic"]))
-    rows = spectral.condense(*networks)
+    rows = spectral.reduce_dimensions(*networks)
     whitened = spectral.whiten(rows)
 
     def diffused(embeddings: Array, seed: int) -> Array:
-        return spectral.diffuse(spectral.link(embeddings), spectral.STEPS, seed)
+        return spectral.diffuse(spectral.knn_graph(embeddings), spectral.STEPS, seed)
 
     def default(seed: int) -> Array:
         return spectral.group(*networks, seed=seed).labels
@@ -80,8 +80,8 @@ def _groups_of(study: Study, title: str, photos: list) -> None:
     methods = {
         "`falcn cluster`": default,
         "without discounting faults": lambda seed: spectral.group(*networks[:2], seed=seed).labels,
-        "without whitening": lambda seed: spectral.resonate(diffused(rows, seed), seed).labels,
-        "without diffusion": lambda seed: spectral.resonate(whitened, seed).labels,
+        "without whitening": lambda seed: spectral.cluster_coordinates(diffused(rows, seed), seed).labels,
+        "without diffusion": lambda seed: spectral.cluster_coordinates(whitened, seed).labels,
         "k-means for FALCN, told": lambda seed: k_means(diffused(whitened, seed), study.count, seed),
         "`--encoder classic`": lambda seed: spectral.group(*plain, seed=seed).labels,
         **{f"{name}, told": partial(method, rows, study.count) for name, method in METHODS.items()},
@@ -116,12 +116,14 @@ def sizes(study: Study) -> None:
 def growth(study: Study) -> None:
     """Both get `falcn cluster`'s coordinates and vigilance, while more and more of the photos are noisy."""
     count, shares = len(study.photos), (0, 0.1, 0.25, 0.5)
-    features, *known = describe_photos([*study.photos, *study.spoiled_photos], load_encoders(study.encoders))[:3]
+    features, *known = describe_photos([*study.photos, *study.corrupted_photos], load_encoders(study.encoders))[:3]
 
     @cache
     def coordinates(share: float, seed: int) -> Array:
         mixed = np.where(np.random.default_rng(seed).random((count, 1)) < share, features[count:], features[:count])
-        return spectral.diffuse(spectral.link(spectral.whiten(spectral.condense(mixed, *known))), spectral.STEPS, seed)
+        return spectral.diffuse(
+            spectral.knn_graph(spectral.whiten(spectral.reduce_dimensions(mixed, *known))), spectral.STEPS, seed
+        )
 
     def jolted(share: float, seed: int) -> Array:
         """Gaussian noise as long as the input itself, which is how the paper's noise would reach the network."""
@@ -129,7 +131,7 @@ def growth(study: Study) -> None:
         return normalize(clean + (rng.random((count, 1)) < share) * normalize(rng.standard_normal(clean.shape)))
 
     def row(min_support: int, learning_rate: float, inputs, seed: int) -> list[float]:
-        network = spectral.resonator(seed).set_params(min_support=min_support, learning_rate=learning_rate)
+        network = spectral.make_clusterer(seed).set_params(min_support=min_support, learning_rate=learning_rate)
         return [len(network.fit(inputs(share, seed)).boxes_) for share in shares]
 
     kinds = {"FALCN": FALCN(), "plain fuzzy ART": PLAIN}

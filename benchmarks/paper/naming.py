@@ -46,7 +46,9 @@ def features(study: Study) -> None:
     }
     kind_of = np.repeat(list(widths), list(widths.values()))
     variants = {"all": study.examples}
-    variants |= {f"without {kind}": [side.seen_by(kind_of != kind) for side in study.examples] for kind in widths}
+    variants |= {
+        f"without {kind}": [side.select_features(kind_of != kind) for side in study.examples] for kind in widths
+    }
     variants["without cleaning"] = study.encode(
         lambda view: cv2.resize(view, (classic.SIZE,) * 2, interpolation=cv2.INTER_AREA)
     )
@@ -72,7 +74,7 @@ def curves(study: Study) -> None:
     rules = choose_head(Settings(head="falcn"))
 
     def errors(head, seed: int) -> np.ndarray:
-        fitted = [(clone(head).fit(*split.taught, NO_LABEL), split) for split in _splits(study, seed)]
+        fitted = [(clone(head).fit(*split.train, NO_LABEL), split) for split in _splits(study, seed)]
         return np.mean([[tuning.squared_error(head, rows) for rows in split] for head, split in fitted], axis=0)
 
     @cache

@@ -38,7 +38,7 @@ class Study:
         return self.encode(lambda view: clean(view, classic.SIZE))
 
     @cached_property
-    def spoiled_photos(self) -> list[Path]:
+    def corrupted_photos(self) -> list[Path]:
         """A file for each photo, with one strong camera fault."""
         self._folder, rng = tempfile.TemporaryDirectory(), np.random.default_rng(0)
         paths = [Path(self._folder.name, f"{number}.png") for number in range(len(self.pictures))]

@@ -24,12 +24,12 @@ _LEAST_CONTRAST = 12
 class Keypoints(NamedTuple):
     """Each keypoint's place, its arrow (its size and orientation), both in the picture's pixels, and its descriptor."""
 
-    places: Points
+    positions: Points
     arrows: Points
     descriptors: NDArray[np.uint8]
 
-    def only(self, chosen: NDArray[np.bool_ | np.integer]) -> "Keypoints":
-        return Keypoints(self.places[chosen], self.arrows[chosen], self.descriptors[chosen])
+    def select(self, chosen: NDArray[np.bool_ | np.integer]) -> "Keypoints":
+        return Keypoints(self.positions[chosen], self.arrows[chosen], self.descriptors[chosen])
 
 
 class Pyramid(NamedTuple):
@@ -52,13 +52,13 @@ def detect(picture: Image, pyramid: Pyramid) -> Keypoints:
         scoreType=cv2.ORB_FAST_SCORE,
         fastThreshold=_LEAST_CONTRAST,
     )
-    found, descriptors = orb.detectAndCompute(_prepared(picture, (int(size[0]), int(size[1]))), None)
+    found, descriptors = orb.detectAndCompute(_preprocess(picture, (int(size[0]), int(size[1]))), None)
     if not found:
         return Keypoints(np.empty(0, np.complex64), np.empty(0, np.complex64), np.empty((0, DESCRIPTOR_BYTES), "u1"))
-    places = (np.asarray(cv2.KeyPoint.convert(found)) + 0.5) * (picture.shape[1::-1] / size)
+    positions = (np.asarray(cv2.KeyPoint.convert(found)) + 0.5) * (picture.shape[1::-1] / size)
     sizes, angles = np.array([p.size for p in found]), np.radians([p.angle for p in found])
     arrows = sizes / scale * np.exp(1j * angles)
-    return Keypoints(as_points(places), arrows.astype(np.complex64), np.asarray(descriptors, np.uint8))
+    return Keypoints(as_points(positions), arrows.astype(np.complex64), np.asarray(descriptors, np.uint8))
 
 
 def as_points(pairs: NDArray[np.number]) -> Points:
@@ -69,7 +69,7 @@ def as_pairs(points: Points) -> NDArray[np.float32]:
     return np.ascontiguousarray(points, np.complex64).view(np.float32).reshape(-1, 2)
 
 
-def _prepared(picture: Image, size: tuple[int, int]) -> Image:
+def _preprocess(picture: Image, size: tuple[int, int]) -> Image:
     """Grey, without impulses, smoothed, and stretched to full contrast."""
     if has_impulses(picture):
         step = max(1, picture.shape[1] * 3 // (4 * size[0]))  # the median need not see every pixel of a large frame

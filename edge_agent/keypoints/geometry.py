@@ -13,7 +13,7 @@ from edge_agent.pictures import Image
 
 _FARTHEST_PAIR = 70
 """In bits."""
-_MOST_PAIRS, _LEADERS = 150, 40
+_MOST_PAIRS, _HYPOTHESES = 150, 40
 _LEAST_PAIRS = 4
 _PERSPECTIVE_PAIRS = 10
 """Fewer pairs than this fix an affine map better than a homography."""
@@ -30,25 +30,25 @@ class Alignment(NamedTuple):
 
     corners: Points
     support: int
-    likeness: float
+    correlation: float
 
     @property
     def evidence(self) -> float:
         """Chance gives about 0.2, a logo that two things share about 1, and the thing itself 5 to 100."""
-        return self.support * max(self.likeness, 0.15) ** 2
+        return self.support * max(self.correlation, 0.15) ** 2
 
-    def covers(self, places: Points) -> NDArray[np.bool_]:
+    def covers(self, positions: Points) -> NDArray[np.bool_]:
         edges = self.corners[_NEXT] - self.corners
-        return np.asarray((((places - self.corners[:, None]) * edges[:, None].conj()).imag >= 0).all(axis=0))
+        return np.asarray((((positions - self.corners[:, None]) * edges[:, None].conj()).imag >= 0).all(axis=0))
 
 
 def align(reference: Reference, seen: Keypoints, frame: Image) -> Alignment | None:
     """Where most of the reference's keypoints agree that it is, unless no camera could see it so."""
-    known, seen = _agreeing(*_pairs(reference.keypoints(), seen))
-    if len(known.places) < _LEAST_PAIRS:
+    known, seen = _consistent_matches(*_match_descriptors(reference.keypoints(), seen))
+    if len(known.positions) < _LEAST_PAIRS:
         return None
     tolerance = _TOLERANCE * float(np.abs(seen.arrows).mean() / np.abs(known.arrows).mean())
-    source, target = as_pairs(known.places), as_pairs(seen.places)
+    source, target = as_pairs(known.positions), as_pairs(seen.positions)
     affine, inliers = cv2.estimateAffine2D(source, target, None, cv2.RANSAC, 2 * tolerance, 50, 0.99, 0)
     if affine is None:
         return None
@@ -61,30 +61,30 @@ def align(reference: Reference, seen: Keypoints, frame: Image) -> Alignment | No
         if warp is not None and _is_plausible(corners := as_points(cv2.perspectiveTransform(outline, warp)), reference):
             # One corner is often found at several sizes, so places count and keypoints do not.
             support = len(set(as_points(source[inliers.ravel() > 0] // _CELL).tolist()))
-            return Alignment(corners, support, _likeness(reference, frame, warp))
+            return Alignment(corners, support, _correlation(reference, frame, warp))
     return None
 
 
-def _pairs(known: Keypoints, seen: Keypoints) -> tuple[Keypoints, Keypoints]:
+def _match_descriptors(known: Keypoints, seen: Keypoints) -> tuple[Keypoints, Keypoints]:
     """The frame's keypoints beside their nearest in the reference, the closest pairs first."""
     distances, nearest = (found.ravel() for found in hamming.nearest(seen.descriptors, known.descriptors))
     best = distances.argsort(kind="stable")[:_MOST_PAIRS]
     best = best[distances[best] <= _FARTHEST_PAIR]
-    return known.only(nearest[best]), seen.only(best)
+    return known.select(nearest[best]), seen.select(best)
 
 
-def _agreeing(known: Keypoints, seen: Keypoints) -> tuple[Keypoints, Keypoints]:
+def _consistent_matches(known: Keypoints, seen: Keypoints) -> tuple[Keypoints, Keypoints]:
     """One pair alone says how the thing is turned, scaled and moved. Keep the largest group that roughly agrees."""
-    if not len(known.places):
+    if not len(known.positions):
         return known, seen
     motions = seen.arrows / known.arrows
-    leaders = motions[:_LEADERS, None]
-    expected = leaders * (known.places - known.places[:_LEADERS, None])
-    missed = np.abs(seen.places - seen.places[:_LEADERS, None] - expected)
-    scale = np.abs(leaders)
-    agree = (missed < _SLACK * np.abs(expected) + _TOLERANCE * scale) & (np.abs(motions - leaders) < scale / 2)
+    hypotheses = motions[:_HYPOTHESES, None]
+    expected = hypotheses * (known.positions - known.positions[:_HYPOTHESES, None])
+    missed = np.abs(seen.positions - seen.positions[:_HYPOTHESES, None] - expected)
+    scale = np.abs(hypotheses)
+    agree = (missed < _SLACK * np.abs(expected) + _TOLERANCE * scale) & (np.abs(motions - hypotheses) < scale / 2)
     group = agree[agree.sum(axis=1).argmax()]
-    return known.only(group), seen.only(group)
+    return known.select(group), seen.select(group)
 
 
 def _is_plausible(corners: Points, reference: Reference) -> bool:
@@ -96,14 +96,14 @@ def _is_plausible(corners: Points, reference: Reference) -> bool:
     return bool((np.sin(np.angle(edges[_NEXT] / edges)) > 0.5).all())
 
 
-def _likeness(reference: Reference, frame: Image, warp: NDArray[np.floating]) -> float:
+def _correlation(reference: Reference, frame: Image, warp: NDArray[np.floating]) -> float:
     """The correlation of the reference's miniature with that part of the frame. A shared logo alone gives little."""
     side = _SAMPLES * MINIATURE_SIDE
     across, down = (extent / side for extent in reference.size)
     sampling = warp @ [[across, 0, across / 2], [0, down, down / 2], [0, 0, 1]]
     flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
     view = cv2.warpPerspective(frame, sampling, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    ours, theirs = _detail(reference.picture()), _detail(miniature(np.asarray(view)))
+    ours, theirs = _high_pass(reference.picture()), _high_pass(miniature(np.asarray(view)))
     return float(np.vdot(ours, theirs))
 
 
@@ -111,7 +111,7 @@ def miniature(picture: Image) -> Image:
     return np.asarray(cv2.resize(picture, (MINIATURE_SIDE, MINIATURE_SIDE), interpolation=cv2.INTER_AREA))
 
 
-def _detail(picture: Image) -> NDArray[np.float32]:
+def _high_pass(picture: Image) -> NDArray[np.float32]:
     """Without the shading, and scaled to length 1. The root keeps glare and strong edges from outweighing the rest."""
     values = picture.astype(np.float32)
     detail = cv2.GaussianBlur(values, (3, 3), 0.7) - cv2.blur(values, (7, 7))

@@ -19,7 +19,7 @@ MINIATURE_SIDE = 24
 _VOTES_EACH = 4
 _FARTHEST_VOTE, _VOTE_WIDTH = 64, 45
 """In bits. A vote's weight falls with its distance as a bell curve of that width."""
-_TURNS = 12
+_ROTATION_BINS = 12
 _BITS = 8 * DESCRIPTOR_BYTES
 _DIRECTIONS = np.exp(1j * np.pi / 128 * np.arange(256)).astype(np.complex64)
 
@@ -36,8 +36,8 @@ class Reference(Struct, frozen=True, array_like=True):
 
     @classmethod
     def of(cls, size: tuple[int, int], keypoints: Keypoints, miniature: Image) -> "Reference":
-        turns = np.rint(np.angle(keypoints.arrows) * (128 / np.pi)) % 256
-        shapes = np.column_stack([as_pairs(keypoints.places), np.abs(keypoints.arrows) + 0.5, turns]).clip(0, 255)
+        angles = np.rint(np.angle(keypoints.arrows) * (128 / np.pi)) % 256
+        shapes = np.column_stack([as_pairs(keypoints.positions), np.abs(keypoints.arrows) + 0.5, angles]).clip(0, 255)
         return cls(size, shapes.astype(np.uint8).tobytes(), keypoints.descriptors.tobytes(), miniature.tobytes())
 
     def keypoints(self) -> Keypoints:
@@ -76,9 +76,9 @@ class Votes(NamedTuple):
 
     def ranking(self, voting: NDArray[np.bool_]) -> Iterator[tuple[int, float]]:
         """Each entry and its votes, best first. Only the `voting` keypoints that agree on its turn count."""
-        votes = np.bincount(self.choices, self.weights * voting[self.voters], len(self.entries) * _TURNS)
-        by_turn = votes.reshape(-1, _TURNS)
-        totals = (by_turn + np.roll(by_turn, 1, axis=1)).max(axis=1)
+        votes = np.bincount(self.choices, self.weights * voting[self.voters], len(self.entries) * _ROTATION_BINS)
+        by_rotation = votes.reshape(-1, _ROTATION_BINS)
+        totals = (by_rotation + np.roll(by_rotation, 1, axis=1)).max(axis=1)
         return ((int(self.entries[best]), float(totals[best])) for best in (-totals).argsort())
 
 
@@ -100,11 +100,11 @@ class KeypointIndex:
         kept = [(entry.reference, own) for entry, own in zip(entries, voters, strict=True)]
         clusters = np.frombuffer(b"".join(entry.clusters for entry in entries), "<u2")
         descriptors = rows(b"".join(reference.descriptors[: DESCRIPTOR_BYTES * own] for reference, own in kept))
-        turns = np.frombuffer(b"".join(reference.shapes[3 : 4 * own : 4] for reference, own in kept), np.uint8)
-        if not len(clusters) == len(descriptors) == len(turns) or clusters.max(initial=0) >= count:
+        angles = np.frombuffer(b"".join(reference.shapes[3 : 4 * own : 4] for reference, own in kept), np.uint8)
+        if not len(clusters) == len(descriptors) == len(angles) or clusters.max(initial=0) >= count:
             raise ValueError("its keypoints do not fit their clusters")
         # A keypoint's id carries all that its vote needs: the entry, and the orientation in the low byte.
-        ids = np.repeat(np.arange(len(entries), dtype=np.int64) << 8, voters) | turns
+        ids = np.repeat(np.arange(len(entries), dtype=np.int64) << 8, voters) | angles
         for cluster, own in enumerate(np.split(clusters.argsort(kind="stable"), np.bincount(clusters).cumsum()[:-1])):
             if len(own):
                 own_ids, codes = ids[own], descriptors[own]
@@ -120,9 +120,11 @@ class KeypointIndex:
         leads = closeness[:, :-1] - closeness[:, -1:]
         voters, rank = np.nonzero(distances[:, :-1] <= _FARTHEST_VOTE)
         ids, weights = ids[voters, rank], leads[voters, rank]
-        turns = np.angle(seen.arrows[voters] * _DIRECTIONS[ids & 255].conj()) * (_TURNS / (2 * np.pi))
+        angles = np.angle(seen.arrows[voters] * _DIRECTIONS[ids & 255].conj()) * (_ROTATION_BINS / (2 * np.pi))
         entries, entry_of = np.unique(ids >> 8, return_inverse=True)
-        return Votes(entries, voters, entry_of * _TURNS + np.floor(turns).astype(int) % _TURNS, weights)
+        return Votes(
+            entries, voters, entry_of * _ROTATION_BINS + np.floor(angles).astype(int) % _ROTATION_BINS, weights
+        )
 
 
 def rows(descriptors: bytes) -> NDArray[np.uint8]:

@@ -15,7 +15,7 @@ LEAST_EVIDENCE = 1.5
 """Chance alone hardly ever gives an alignment this much."""
 MOST_THINGS = 12
 
-_LOOK = Pyramid(pixels=480 * 360, most=640, levels=4, step=1.41)
+_FRAME_PYRAMID = Pyramid(pixels=480 * 360, most=640, levels=4, step=1.41)
 _CHECKED = 4
 _RIVAL_SHARE = 0.6
 """Once a reference is placed, only those with this share of its votes are checked as well."""
@@ -36,11 +36,11 @@ class KeypointMatcher:
 
     def find(self, frame: Image, without: Container[int] = ()) -> Iterator[list[Match]]:
         """For each place in turn, the photos that fit there, best first. The last place may hold only chance fits."""
-        seen = detect(frame, _LOOK)
-        ballot, free = self._index.vote(seen), np.ones(len(seen.places), bool)
+        seen = detect(frame, _FRAME_PYRAMID)
+        all_votes, free = self._index.vote(seen), np.ones(len(seen.positions), bool)
         for turn in range(MOST_THINGS):
-            ranked = ((self._index.entries[number], votes) for number, votes in ballot.ranking(free))
-            matches, needed, left = [], _LEAST_VOTES if turn else 0.0, seen.only(free)
+            ranked = ((self._index.entries[number], votes) for number, votes in all_votes.ranking(free))
+            matches, needed, left = [], _LEAST_VOTES if turn else 0.0, seen.select(free)
             for entry, votes in islice((pair for pair in ranked if pair[0].photo not in without), _CHECKED):
                 if votes <= needed:
                     break
@@ -54,4 +54,4 @@ class KeypointMatcher:
             yield matches
             if matches[0].alignment.evidence < LEAST_EVIDENCE:
                 return
-            free &= ~matches[0].alignment.covers(seen.places)
+            free &= ~matches[0].alignment.covers(seen.positions)

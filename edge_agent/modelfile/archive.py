@@ -19,7 +19,7 @@ MANIFEST = "manifest.json"
 MAX_FILE_BYTES, MAX_MANIFEST_BYTES = 8 << 30, 64 << 20
 _MOST_EXPANSION = 8
 """falcn writes parts as they are, but a model that was unpacked and zipped again has them compressed."""
-_OVERBLOWN = "it is damaged: it would unpack to far more than a model of its size holds"
+_UNPACKS_TOO_LARGE = "it is damaged: it would unpack to far more than a model of its size holds"
 _BLOCK_BYTES = 1 << 20
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ class ModelFile:
         self.manifest = msgspec.json.decode(text, type=Manifest)
         self.id = hashlib.sha256(text).hexdigest()[:12]
         if sum(part.size for part in self.manifest.parts.values()) > min(most, MAX_FILE_BYTES):
-            raise ModelError(_OVERBLOWN)
+            raise ModelError(_UNPACKS_TOO_LARGE)
 
     def read(self, name: str) -> bytes:
         """The bytes of the part that the manifest lists under this name."""
@@ -87,7 +87,7 @@ class ModelFile:
         info = self._archive.getinfo(name)
         # zipfile unpacks the other methods without bound, however little is asked for.
         if info.file_size > limit or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise ModelError(_OVERBLOWN)
+            raise ModelError(_UNPACKS_TOO_LARGE)
         return self._archive.open(info)
 
 

@@ -9,7 +9,7 @@ from edge_agent.pictures import Image
 from edge_agent.pictures.masks import Mask
 
 _SAMPLES = 12
-_RIM = np.flatnonzero(np.pad(np.zeros((_SAMPLES - 2, _SAMPLES - 2)), 1, constant_values=1))
+_BORDER = np.flatnonzero(np.pad(np.zeros((_SAMPLES - 2, _SAMPLES - 2)), 1, constant_values=1))
 _PLAIN_SHARE = 0.7
 """Of the picture's rim. A thing may touch the rest."""
 _MOST_SPREAD = 18
@@ -27,9 +27,9 @@ class Backdrop(NamedTuple):
 def find_backdrop(picture: Image, most_covered: float = 1.0) -> Backdrop | None:
     """The colour that most of the picture's rim has, if there is one and things hide no more than this share of it."""
     samples = cv2.resize(picture, (_SAMPLES, _SAMPLES)).reshape(-1, 3).astype(np.int16)
-    color = np.sort(samples[_RIM], axis=0)[len(_RIM) // 2]
+    color = np.sort(samples[_BORDER], axis=0)[len(_BORDER) // 2]
     apart = np.abs(samples - color).max(axis=1)
-    spread = int(np.sort(apart[_RIM])[int(_PLAIN_SHARE * len(_RIM))])
+    spread = int(np.sort(apart[_BORDER])[int(_PLAIN_SHARE * len(_BORDER))])
     if spread > _MOST_SPREAD or np.count_nonzero(apart > 2 * _MOST_SPREAD) > most_covered * len(apart):
         return None
     blue, green, red = color.tolist()

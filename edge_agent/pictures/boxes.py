@@ -41,13 +41,13 @@ def area(box: Box) -> float:
 
 def iou(a: Box, b: Box) -> float:
     """Intersection over union."""
-    return _shared(a, b) / max(area(a) + area(b) - _shared(a, b), 1e-9)
+    return _intersection(a, b) / max(area(a) + area(b) - _intersection(a, b), 1e-9)
 
 
 def containment(a: Box, b: Box) -> float:
     """The share of the smaller box that lies in the other."""
-    return _shared(a, b) / max(min(area(a), area(b)), 1e-9)
+    return _intersection(a, b) / max(min(area(a), area(b)), 1e-9)
 
 
-def _shared(a: Box, b: Box) -> float:
+def _intersection(a: Box, b: Box) -> float:
     return area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))

@@ -91,10 +91,12 @@ def read_bytes(path: Path) -> bytes:
     """A picture file's bytes."""
     try:
         with path.open("rb") as file:
-            facts = os.fstat(file.fileno())
-            if facts.st_size > MAX_FILE_BYTES:
-                raise PictureError(f"the file has {facts.st_size >> 20:,} MiB, and the limit is {MAX_FILE_BYTES >> 20}")
-            return file.read(facts.st_size if stat.S_ISREG(facts.st_mode) else MAX_FILE_BYTES)
+            status = os.fstat(file.fileno())
+            if status.st_size > MAX_FILE_BYTES:
+                raise PictureError(
+                    f"the file has {status.st_size >> 20:,} MiB, and the limit is {MAX_FILE_BYTES >> 20}"
+                )
+            return file.read(status.st_size if stat.S_ISREG(status.st_mode) else MAX_FILE_BYTES)
     except OSError as error:
         raise PictureError(error.strerror) from error
 

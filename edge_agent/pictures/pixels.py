@@ -36,7 +36,7 @@ _UNSEEN_LEVELS = 2
 def render(picture: Pillow.Image, reduction: int) -> Image:
     """The pixels of an opened `picture`, with `reduction` times fewer each way (a power of 2)."""
     picture.load()  # a TIFF turns itself upright now, and a PNG finds the EXIF behind its pixels
-    turn = _turn(picture)
+    turn = _exif_transpose(picture)
     small = _in_eight_bits(picture)
     small = small.reduce(reduction) if reduction > 1 else small
     small = small if turn is None else small.transpose(turn)
@@ -56,7 +56,7 @@ def render_jpeg(header: Pillow.Image, data: bytes, reduction: int) -> Image:
     return render(picture, reduction // while_decoding)
 
 
-def _turn(picture: Pillow.Image) -> Transpose | None:
+def _exif_transpose(picture: Pillow.Image) -> Transpose | None:
     with suppress(SyntaxError, struct.error):  # damaged EXIF does not spoil the pixels
         return _UPRIGHT.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
     return None

@@ -39,7 +39,7 @@ class EmbeddingRetriever:
         """The picture as a unit vector."""
         return np.asarray(self._routing(features=self._encode(picture)[0][None])[0][0])
 
-    def retrieve(self, query: Query, so_far: Result) -> Result:
+    def retrieve(self, query: Query, previous: Result) -> Result:
         catalog, top = self._catalog, query.top
         features, scorer = self._encode(query.picture)
         with self._timer("Projection and routing"):
@@ -62,7 +62,7 @@ class EmbeddingRetriever:
     def _check_fit(self, table: IndexTable) -> None:
         """Run every graph once: parts that do not fit together must fail now, and FAISS checks no lengths."""
         labels = len(self._catalog.labels)
-        with graphs_must_fit():
+        with checking_graphs():
             features, scorer = self._encode(np.zeros((32, 32, 3), np.uint8))
             embedding, memberships = self._routing(features=features[None])
             if labels:
@@ -94,7 +94,7 @@ class EmbeddingRetriever:
 
 
 @contextmanager
-def graphs_must_fit() -> Iterator[None]:
+def checking_graphs() -> Iterator[None]:
     """For a first run of a model's graphs. Whatever fails in it is raised as a `ValueError` that says so."""
     try:
         yield

@@ -16,7 +16,7 @@ from edge_agent.results import Candidate, Result
 from edge_agent.timing import Timer
 
 PART = "keypoints"
-_OVERRULED = 0.02
+_SUPPRESSION = 0.02
 """What is left of the score of a label that keypoints would have found, in a picture where they found another."""
 
 
@@ -28,31 +28,31 @@ class KeypointRetriever:
             raise ValueError("it has keypoints of a photo that it lacks")
         self._labels = {catalog.label_of(entry.photo) for entry in table.entries}
 
-    def retrieve(self, query: Query, so_far: Result) -> Result:
+    def retrieve(self, query: Query, previous: Result) -> Result:
         with self._timer("Keypoints"):
             places = list(self._matcher.find(query.picture))
         if places and places[0][0].alignment.evidence >= LEAST_EVIDENCE:
-            so_far = self._overruled(so_far)
-        return merge_results([*(self._result(matches, query, so_far) for matches in places), so_far], query.top)
+            previous = self._suppressed(previous)
+        return merge_results([*(self._result(matches, query, previous) for matches in places), previous], query.top)
 
-    def _result(self, matches: list[Match], query: Query, so_far: Result) -> Result:
+    def _result(self, matches: list[Match], query: Query, previous: Result) -> Result:
         """The answer for one place. Only one photo can be right there, so the others lose in step with their lag."""
         catalog, best = self._catalog, matches[0].alignment
         score = round(self._scale.score(math.log(best.evidence)), 4)
         scores = [(match.photo, round(score * match.alignment.evidence / best.evidence, 4)) for match in matches]
         candidates = [Candidate(label, own) for photo, own in scores if (label := catalog.label_of(photo))]
-        neighbors = so_far.neighbors
+        neighbors = previous.neighbors
         if best.evidence >= LEAST_EVIDENCE:  # a photo that is in the picture is nearer than any that resembles it
             neighbors = [catalog.neighbor(matches[0].photo, max(score, neighbors[0].similarity)), *neighbors]
         height, width = query.picture.shape[:2]
         across, down = best.corners.real / width, best.corners.imag / height
         box = clip_box(across.min(), down.min(), across.max(), down.max())
         things = [catalog.thing(catalog.label_of(matches[0].photo), score, box)] if score >= query.threshold else []
-        return Result(None, score, so_far.cluster, candidates, neighbors, things)
+        return Result(None, score, previous.cluster, candidates, neighbors, things)
 
-    def _overruled(self, result: Result) -> Result:
+    def _suppressed(self, result: Result) -> Result:
         candidates = [
-            Candidate(candidate.label, round(candidate.score * _OVERRULED, 4))
+            Candidate(candidate.label, round(candidate.score * _SUPPRESSION, 4))
             if candidate.label in self._labels
             else candidate
             for candidate in result.candidates

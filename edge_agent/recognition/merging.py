@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from edge_agent.pictures.boxes import area, containment, iou
 from edge_agent.results import Candidate, Neighbor, Result, Thing
 
-_SAME_PLACE = 0.4
-_PART_OF = 0.8
+_SAME_PLACE_IOU = 0.4
+_PART_CONTAINMENT = 0.8
 
 
 def merge_results(results: Sequence[Result], top: int) -> Result:
@@ -19,7 +19,7 @@ def merge_results(results: Sequence[Result], top: int) -> Result:
     neighbors: dict[str, Neighbor] = {}
     for neighbor in _nearest_first(best_first):
         neighbors.setdefault(neighbor.image, neighbor)
-    things = _distinct([thing for result in results for thing in result.objects])
+    things = _suppress_overlaps([thing for result in results for thing in result.objects])
     label, details = (things[0].label, things[0].details) if things else (None, {})
     best = best_first[0]
     return Result(
@@ -28,19 +28,19 @@ def merge_results(results: Sequence[Result], top: int) -> Result:
 
 
 def _nearest_first(results: Sequence[Result]) -> list[Neighbor]:
-    telling = [results[0], *(result for result in results[1:] if result.objects)]
-    return sorted((neighbor for result in telling for neighbor in result.neighbors), key=lambda near: -near.similarity)
+    trusted = [results[0], *(result for result in results[1:] if result.objects)]
+    return sorted((neighbor for result in trusted for neighbor in result.neighbors), key=lambda near: -near.similarity)
 
 
-def _distinct(things: list[Thing]) -> list[Thing]:
+def _suppress_overlaps(things: list[Thing]) -> list[Thing]:
     """Best first. A thing that was seen twice keeps the better score and the tighter box."""
     kept: list[Thing] = []
     for thing in sorted(things, key=lambda thing: -thing.score):
         for place, better in enumerate(kept):
-            if better.label == thing.label and containment(better.box, thing.box) >= _PART_OF:
+            if better.label == thing.label and containment(better.box, thing.box) >= _PART_CONTAINMENT:
                 kept[place] = Thing(better.label, better.score, min(better.box, thing.box, key=area), better.details)
                 break
-            if iou(better.box, thing.box) >= _SAME_PLACE:
+            if iou(better.box, thing.box) >= _SAME_PLACE_IOU:
                 break
         else:
             kept.append(thing)

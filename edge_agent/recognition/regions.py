@@ -15,9 +15,9 @@ from edge_agent.recognition.merging import merge_results
 from edge_agent.recognition.retriever import EMPTY_RESULT, Query, Retriever, run_retrievers
 from edge_agent.results import THRESHOLD, WHOLE_FRAME, Box, Result
 
-SURE = 0.85
+CONFIDENT_SCORE = 0.85
 """A score that no second look need improve on."""
-_HOPELESS = 0.03
+_HOPELESS_SCORE = 0.03
 _CUT_OUT_GAIN = 1.07
 """A gallery's own photos lose this much evidence when they are put into a scene and cut out of it again."""
 _SPLIT_SIDE = 128
@@ -29,14 +29,18 @@ _SMALL = 0.45
 def retrieve_region(region: Region, retrievers: Sequence[Retriever], framing: Framing, query: Query) -> Result:
     """The answer for one region, with boxes in fractions of the whole picture."""
     best = EMPTY_RESULT
-    for look, view in _looks(region, framing, query):
-        best = max(_placed(run_retrievers(retrievers, look), view, region), best, key=lambda result: result.score)
-        if not _HOPELESS < best.score < SURE:
+    for cropped, view in _crop_queries(region, framing, query):
+        best = max(
+            _in_picture_coordinates(run_retrievers(retrievers, cropped), view, region),
+            best,
+            key=lambda result: result.score,
+        )
+        if not _HOPELESS_SCORE < best.score < CONFIDENT_SCORE:
             break
     return best
 
 
-def _looks(region: Region, framing: Framing, query: Query) -> Iterator[tuple[Query, Box]]:
+def _crop_queries(region: Region, framing: Framing, query: Query) -> Iterator[tuple[Query, Box]]:
     """The thing alone on the gallery's backdrop, if it has one, and then as it is, since the mask may be poor."""
     frame = query.picture
     view = crop_window(frame, region.box, framing)
@@ -59,16 +63,16 @@ class BackdropRetriever:
     def __init__(self, retriever: Retriever, framing: Framing) -> None:
         self._retrievers, self._framing = [retriever], framing
 
-    def retrieve(self, query: Query, so_far: Result) -> Result:
-        if so_far.score >= THRESHOLD or not (backdrop := find_backdrop(query.picture, _MOST_COVERED)):
-            return so_far
+    def retrieve(self, query: Query, previous: Result) -> Result:
+        if previous.score >= THRESHOLD or not (backdrop := find_backdrop(query.picture, _MOST_COVERED)):
+            return previous
         regions = connected_regions(foreground_mask(shrink(query.picture, _SPLIT_SIDE), backdrop))
         if any(area(clip_box(*crop_window(query.picture, region.box, self._framing))) > _SMALL for region in regions):
-            return so_far
+            return previous
         results = [retrieve_region(region, self._retrievers, self._framing, query) for region in regions]
-        return merge_results([*results, so_far], query.top)
+        return merge_results([*results, previous], query.top)
 
 
-def _placed(result: Result, view: Box, region: Region) -> Result:
+def _in_picture_coordinates(result: Result, view: Box, region: Region) -> Result:
     boxes = (region.box if thing.box == WHOLE_FRAME else absolute_box(view, thing.box) for thing in result.objects)
     return replace(result, objects=[replace(t, box=box) for t, box in zip(result.objects, boxes, strict=True)])

@@ -22,7 +22,7 @@ class Query(NamedTuple):
 class Retriever(Protocol):
     """Stateless and thread-safe. All retrievers' scores are on one scale, with 0.5 as the model's threshold."""
 
-    def retrieve(self, query: Query, so_far: Result) -> Result: ...
+    def retrieve(self, query: Query, previous: Result) -> Result: ...
 
 
 def run_retrievers(retrievers: Sequence[Retriever], query: Query) -> Result:

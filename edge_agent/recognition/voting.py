@@ -10,7 +10,7 @@ from edge_agent.encoders import Execution, read_graph
 from edge_agent.modelfile.archive import ModelFile
 from edge_agent.pictures import Image
 from edge_agent.recognition.catalog import Catalog
-from edge_agent.recognition.embedding import EmbeddingRetriever, Scorer, graphs_must_fit
+from edge_agent.recognition.embedding import EmbeddingRetriever, Scorer, checking_graphs
 from edge_agent.runtime import Vectors, load_graph
 
 
@@ -30,11 +30,11 @@ class VotingRetriever(EmbeddingRetriever):
 
         def ballots(embedding: Vectors, shortlist: NDArray[np.int64]) -> Iterator[Vectors]:
             yield self._evidence(embedding, shortlist)
-            yield from self._other_ballots(features, shortlist)
+            yield from self._other_evidence(features, shortlist)
 
         return next(features), lambda *asked: majority_vote(ballots(*asked), 1 + len(self._others))
 
-    def _other_ballots(self, features: Iterable[Vectors], shortlist: NDArray[np.int64]) -> Iterator[Vectors]:
+    def _other_evidence(self, features: Iterable[Vectors], shortlist: NDArray[np.int64]) -> Iterator[Vectors]:
         """A member's encoder runs only when its turn comes."""
         for (project, head), own in zip(self._others, features, strict=True):
             with self._timer("Scoring labels"):
@@ -44,8 +44,8 @@ class VotingRetriever(EmbeddingRetriever):
     def _check_others(self) -> None:
         """An early majority spares the last members, so their graphs must be tried by themselves."""
         _, *features = self.extractor.each(np.zeros((32, 32, 3), np.uint8))
-        with graphs_must_fit():
-            list(self._other_ballots(features, np.array([len(self._catalog.labels) - 1], np.int64)))
+        with checking_graphs():
+            list(self._other_evidence(features, np.array([len(self._catalog.labels) - 1], np.int64)))
 
 
 def majority_vote(ballots: Iterable[Vectors], members: int) -> Vectors:

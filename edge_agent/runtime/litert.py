@@ -28,10 +28,10 @@ class _InterpreterPool:
     def __init__(self, runtime: Runtime, graph: bytes, threads: int = 1) -> None:
         self._arguments = runtime, graph, threads
         self._idle = [_Interpreter(*self._arguments)]
-        self._turns = threading.Semaphore(min(os.cpu_count() or 1, 1 + _COPIED_BYTES // len(graph)))
+        self._slots = threading.Semaphore(min(os.cpu_count() or 1, 1 + _COPIED_BYTES // len(graph)))
 
     def __call__(self, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
-        with self._turns:
+        with self._slots:
             try:
                 interpreter = self._idle.pop()
             except IndexError:

@@ -39,16 +39,16 @@ class BackgroundModel:
         self._light = np.ones_like(self._scene)
         self._hidden = np.zeros((SIDE, SIDE), np.uint8)
         """Where a thing stood from the start, so that the background there has never been seen."""
-        self.stirred = np.zeros((SIDE, SIDE), bool)
+        self.motion = np.zeros((SIDE, SIDE), bool)
         """Where the picture has just changed."""
 
     def compare(self, frame: Image) -> list[Region]:
         """The regions that differ from the background. The rest of it learns from this frame."""
         self._picture = _small(frame)
         self._light, changed, bar = self._changes(self._scene)
-        self.stirred = _largest(cv2.absdiff(self._picture, self._last)) > 1.5 * bar
-        cv2.copyTo(self._picture, self.stirred.view(np.uint8), self._last)
-        if max(np.count_nonzero(changed), np.count_nonzero(self.stirred)) > _NUDGED_SHARE * changed.size:
+        self.motion = _largest(cv2.absdiff(self._picture, self._last)) > 1.5 * bar
+        cv2.copyTo(self._picture, self.motion.view(np.uint8), self._last)
+        if max(np.count_nonzero(changed), np.count_nonzero(self.motion)) > _NUDGED_SHARE * changed.size:
             changed = self._follow_nudge(changed)
         changed |= self._hidden
         cv2.accumulateWeighted(self._picture / self._light, self._scene, _LEARNING, ~_widened(changed))
@@ -69,7 +69,7 @@ class BackgroundModel:
         cv2.copyTo(self._picture / self._light, mask, self._scene)
         self._hidden &= ~mask
 
-    def disown(self, region: Region) -> None:
+    def mark_foreground(self, region: Region) -> None:
         """Take the region for foreground, until it is absorbed."""
         self._hidden |= region.mask
 

@@ -13,7 +13,7 @@ from edge_agent.pictures.boxes import absolute_box, area, containment, crop, exp
 from edge_agent.pictures.masks import MOST_REGIONS, Mask, Region, box_region, connected_regions, grabcut_region
 from edge_agent.recognition.merging import merge_results
 from edge_agent.recognition.recognizer import TOP, Recognizer
-from edge_agent.recognition.regions import SURE
+from edge_agent.recognition.regions import CONFIDENT_SCORE
 from edge_agent.recognition.retriever import EMPTY_RESULT
 from edge_agent.results import THRESHOLD, WHOLE_FRAME, Box, Result
 from edge_agent.video.background import SIDE, BackgroundModel
@@ -57,7 +57,7 @@ class ForegroundDetector:
         whole = self._recognizer.recognize_view(frame, self._threshold)
         self._placed = [thing.box for thing in whole.objects if thing.box != WHOLE_FRAME]
         regions = self._background.compare(frame)
-        self._idle_since[self._background.stirred] = time
+        self._idle_since[self._background.motion] = time
         answers = [answer for region in regions for answer in self._explain(region)]
         fills_view = whole.score >= THRESHOLD and not self._placed
         answers = _without_parts(whole, answers) if fills_view else answers
@@ -122,13 +122,13 @@ class ForegroundDetector:
 
     def _take(self, window: Box) -> bool:
         """Hold the thing in the window, if there is one. With no outline to go by, it must pass a higher bar."""
-        bar = THRESHOLD if self._recognizer.framing.backdrop else SURE
+        bar = THRESHOLD if self._recognizer.framing.backdrop else CONFIDENT_SCORE
         for guesses in self._outlines(window):
             free = [guess for guess in guesses if self._taken(guess.box) < 0.15]
             scores = [self._recognize(guess).score for guess in free]
             if scores and max(scores) >= bar:
                 self._held.append(region := free[scores.index(max(scores))])
-                self._background.disown(region)
+                self._background.mark_foreground(region)
                 self._unsettled = True
                 return True
         return False

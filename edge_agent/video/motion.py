@@ -28,8 +28,8 @@ class MotionDetector:
         cells = cv2.resize(samples, _CELLS, interpolation=cv2.INTER_AREA).astype(np.float32)
         changed = False
         if self._reference is not None and self._previous is not None:
-            bar = _LEAST_CHANGE + 6 * self._noise
-            changed = int(np.count_nonzero(np.abs(cells - self._reference) > bar)) > 3
+            threshold = _LEAST_CHANGE + 6 * self._noise
+            changed = int(np.count_nonzero(np.abs(cells - self._reference) > threshold)) > 3
             noise = min(float(np.median(np.abs(cells - self._previous))), _MOST_NOISE)
             self._noise += 0.1 * (noise - self._noise)
         self._previous = cells

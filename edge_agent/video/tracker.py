@@ -68,7 +68,7 @@ class Tracker:
     _tracks: list[_Track] = field(default_factory=list)
     _time: float | None = None
     _unknown: Change | None = None
-    _stirring: tuple[float, float] | None = None
+    _unknown_motion: tuple[float, float] | None = None
     """From when to when the picture has kept changing with nothing known in it."""
 
     def observe(self, time: float, result: Result | None, *, moving: bool = False) -> list[Change]:
@@ -86,7 +86,7 @@ class Tracker:
     def end_all(self) -> list[Change]:
         """End every appearance, because the camera has no more to say."""
         reports = [*(track.report for track in self._tracks), self._unknown]
-        self._tracks, self._unknown, self._stirring = [], None, None
+        self._tracks, self._unknown, self._unknown_motion = [], None, None
         return [report._replace(type="end") for report in reports if report]
 
     def in_view(self) -> list[Change]:
@@ -164,12 +164,12 @@ class Tracker:
         """An unknown appearance is a picture that changes and then shows nothing known, until it comes to rest."""
         known = any(track.report for track in self._tracks)
         if moving and not known:
-            self._stirring = (self._stirring[0] if self._stirring else time, time)
-        if not self._stirring:
+            self._unknown_motion = (self._unknown_motion[0] if self._unknown_motion else time, time)
+        if not self._unknown_motion:
             return []
-        began, last = self._stirring
+        began, last = self._unknown_motion
         if known or (self._unknown and not moving and time - last >= self.grace):
-            ended, self._unknown, self._stirring = self._unknown, None, None
+            ended, self._unknown, self._unknown_motion = self._unknown, None, None
             return [ended._replace(type="end")] if ended else []
         if result and not self._unknown and time - began >= _UNKNOWN_SECONDS:
             self._unknown = Change("new", str(uuid.uuid4()), replace(result, label=None, objects=[], details={}))

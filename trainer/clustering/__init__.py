@@ -31,7 +31,7 @@ from trainer.progress import Progress, silent, track
 ENCODERS = ("mobilenetv3-large@148", "dinov2-small@112")
 """The first tells like things apart, and the second knows one thing in another pose."""
 _ANCHOR_STRIDE = 8
-_SPOILED_PHOTOS, _FAULTS_EACH = 64, 4
+_CORRUPTED_PHOTOS, _FAULTS_EACH = 64, 4
 
 
 class Placement(NamedTuple):
@@ -42,7 +42,7 @@ class Placement(NamedTuple):
     thumbnail: bytes
 
 
-class Described(NamedTuple):
+class PhotoFeatures(NamedTuple):
     """What `group` takes for the readable photos, and each photo's thumbnail or error."""
 
     features: Array
@@ -68,7 +68,7 @@ def sort_photos(
 
 def describe_photos(
     photos: Sequence[Photo | Path], encoders: Sequence[Encoder], progress: Progress = silent
-) -> Described:
+) -> PhotoFeatures:
     """A photo is encoded as it is and mirrored, so that a thing facing left is near to itself facing right."""
     encoder = PhotoEncoder(encoders)
     anchor = _features(encoder, _generic_pictures()).mean(axis=0)
@@ -90,10 +90,10 @@ def describe_photos(
     scaling = fit_scaling(features if len(features) else anchor[None], encoders)
     for part in chunks(*features.shape):
         features[part] = scaling(features[part])
-    copies = _features(encoder, _spoiled_sample(photos, progress)).reshape(-1, 1 + _FAULTS_EACH, len(anchor))
+    copies = _features(encoder, _corrupted_sample(photos, progress)).reshape(-1, 1 + _FAULTS_EACH, len(anchor))
     faults = (copies[:, 1:] - copies[:, :1]).reshape(-1, len(anchor)) * scaling.factor
     outcomes = [errors.get(number) or next(read) for number in range(len(photos))]
-    return Described(features, scaling(anchor), faults, outcomes)
+    return PhotoFeatures(features, scaling(anchor), faults, outcomes)
 
 
 def _features(encoder: PhotoEncoder, pictures: Iterable[Image]) -> Array:
@@ -105,10 +105,10 @@ def _generic_pictures() -> list[Image]:
     return [stranger.picture for stranger in islice(generic_strangers(), 0, None, _ANCHOR_STRIDE)]
 
 
-def _spoiled_sample(photos: Sequence[Photo | Path], progress: Progress) -> Iterator[Image]:
+def _corrupted_sample(photos: Sequence[Photo | Path], progress: Progress) -> Iterator[Image]:
     """Some of the photos, each followed by its spoiled copies."""
     rng, faults = np.random.default_rng(0), cycle(range(len(FAULTS)))
-    sample = [photos[number] for number in rng.permutation(len(photos))[:_SPOILED_PHOTOS].tolist()]
+    sample = [photos[number] for number in rng.permutation(len(photos))[:_CORRUPTED_PHOTOS].tolist()]
     for picture in track(parallel_map(_read, sample), "Trying faults", len(sample), progress):
         if not isinstance(picture, PictureError):
             yield picture

@@ -43,15 +43,17 @@ def group(
     """
     if not len(features):
         return Groups(np.empty(0, int), np.empty(0))
-    embeddings, photo_of = np.unique(condense(features, anchor, faults, seed), axis=0, return_inverse=True)
+    embeddings, photo_of = np.unique(reduce_dimensions(features, anchor, faults, seed), axis=0, return_inverse=True)
     # Copies count once, or they would be all of each other's neighbours.
-    labels, memberships = resonate(diffuse(link(whiten(embeddings)), steps, seed), seed)
+    labels, memberships = cluster_coordinates(diffuse(knn_graph(whiten(embeddings)), steps, seed), seed)
     labels, memberships = labels[photo_of.ravel()], memberships[photo_of.ravel()]
     _, first, sizes = np.unique(labels, return_index=True, return_counts=True)
     return Groups(np.lexsort((first, -sizes)).argsort()[labels], memberships)
 
 
-def condense(features: Array, anchor: Array | None = None, faults: Array | None = None, seed: int = 0) -> Array:
+def reduce_dimensions(
+    features: Array, anchor: Array | None = None, faults: Array | None = None, seed: int = 0
+) -> Array:
     """The leading principal components, at length 1."""
     sample = features[np.random.default_rng(seed).permutation(len(features))[:_SAMPLE]].astype(np.float32)
     origin = sample.mean(axis=0)
@@ -74,7 +76,7 @@ def _discount(rows: Array, faults: Array | None) -> Array:
     return np.asarray(rows - (rows @ directions.T * (1 - kept)) @ directions)
 
 
-def link(embeddings: Array, neighbors: int = 5, power: float = 10, one_sided: float = 0.2) -> sparse.csr_array:
+def knn_graph(embeddings: Array, neighbors: int = 5, power: float = 10, one_sided: float = 0.2) -> sparse.csr_array:
     """The graph of photos that are among each other's nearest, weighted by this power of their cosine.
 
     `one_sided` is what a link counts for when only one of its photos has the other among its nearest.
@@ -92,7 +94,7 @@ def whiten(embeddings: Array) -> Array:
     """Shrink the directions in which neighbours differ: in this folder they are pose or light, and not identity."""
     whitened = embeddings
     for _ in range(_WHITENINGS):
-        graph = link(whitened, neighbors=3, power=3, one_sided=0)  # a link between two things would merge them
+        graph = knn_graph(whitened, neighbors=3, power=3, one_sided=0)  # a link between two things would merge them
         spread, axes = np.linalg.eigh(embeddings.T @ (graph.sum(axis=1)[:, None] * embeddings - graph @ embeddings))
         shrinkage = spread.mean() * (1 + _TRUSTED_LINKS / max(graph.sum(), 1e-6))
         whitened = normalize(embeddings @ axes / np.sqrt(spread.clip(0) + max(shrinkage, 1e-6))).astype(np.float32)
@@ -114,13 +116,13 @@ def diffuse(graph: sparse.csr_array, steps: int, seed: int = 0) -> Array:
     return normalize(coordinates)
 
 
-def resonator(seed: int = 0) -> FALCN:
+def make_clusterer(seed: int = 0) -> FALCN:
     """FALCN for diffused coordinates. Every box commits, so a photo like no other is a group of its own."""
     vigilance = 1 - _BOX_DIAGONAL / (2 * _COORDINATES**0.5)
     return FALCN(vigilance=vigilance, min_support=1, n_leading=_COORDINATES, bounds=(-1, 1), random_state=seed)
 
 
-def resonate(coordinates: Array, seed: int = 0) -> Groups:
-    falcn = resonator(seed)
+def cluster_coordinates(coordinates: Array, seed: int = 0) -> Groups:
+    falcn = make_clusterer(seed)
     labels = falcn.fit(coordinates).labels_
     return Groups(labels, np.exp(-falcn.gamma_ * ((coordinates - falcn.cluster_centers_[labels]) ** 2).sum(axis=1)))

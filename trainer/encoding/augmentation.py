@@ -15,7 +15,7 @@ WORKING_SIDE = 360
 """Faults are simulated on a picture no longer than this. More pixels would only average the noise away."""
 CLEAN_VIEWS = 4
 """The photo itself and the moved copies that come before the spoiled ones."""
-_ELSEWHERE = 0.4
+_NEW_BACKGROUND_SHARE = 0.4
 
 
 def augment(photo: Image, count: int, rng: Generator, *, cut_out: bool = False) -> Iterator[Image]:
@@ -27,11 +27,11 @@ def augment(photo: Image, count: int, rng: Generator, *, cut_out: bool = False) 
     small = fit_within(photo, WORKING_SIDE)
     cutout = Cutout.of(small) if cut_out else None
     for turn in range(1, min(count, CLEAN_VIEWS)):
-        yield cutout.elsewhere(rng) if cutout and turn == CLEAN_VIEWS - 1 else random_warp(small, rng)
+        yield cutout.on_random_background(rng) if cutout and turn == CLEAN_VIEWS - 1 else random_warp(small, rng)
     faults = rng.permutation(len(FAULTS)).tolist()
     for turn in range(count - CLEAN_VIEWS):
-        if cutout and rng.random() < _ELSEWHERE:
-            view = cutout.elsewhere(rng)
+        if cutout and rng.random() < _NEW_BACKGROUND_SHARE:
+            view = cutout.on_random_background(rng)
         else:
             view = random_warp(small, rng) if rng.random() < 0.5 else small
         yield corrupt(view, faults[turn % len(faults)], rng)

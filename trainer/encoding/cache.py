@@ -18,7 +18,7 @@ import platformdirs
 from edge_agent.encoders import Encoder
 from trainer.arrays import Array
 
-_RECIPE = {
+_KEYED_SOURCES = {
     "edge_agent": (
         *(
             "pictures/files.py",
@@ -60,7 +60,9 @@ class EncodingCache:
 
     def __init__(self, encoders: Sequence[Encoder], seed: int, *, cut_out: bool) -> None:
         key = hashlib.sha256(f"{seed} {cut_out} {[(encoder.name, encoder.size) for encoder in encoders]}".encode())
-        sources = [files(package).joinpath(name).read_bytes() for package, names in _RECIPE.items() for name in names]
+        sources = [
+            files(package).joinpath(name).read_bytes() for package, names in _KEYED_SOURCES.items() for name in names
+        ]
         for content in [*sources, *(encoder.graph or b"" for encoder in encoders)]:
             key.update(content)
         self._folder = cache_folder() / "encodings" / key.hexdigest()[:16]

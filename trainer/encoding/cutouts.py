@@ -30,7 +30,7 @@ class Cutout(NamedTuple):
         solid = np.count_nonzero(main) >= max(_LEAST_SHARE * main.size, _MAIN_SHARE * np.count_nonzero(things))
         return cls(photo, main, backdrop.color) if solid else None
 
-    def elsewhere(self, rng: Generator) -> Image:
+    def on_random_background(self, rng: Generator) -> Image:
         """In front of some scenery or, half of the time, cut out of it again as roughly as the agent does."""
         size = np.array(self.mask.shape[::-1])
         rough = rng.random() < 0.5

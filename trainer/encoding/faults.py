@@ -23,18 +23,18 @@ def darkness(image: Image, strength: float, rng: Generator) -> Image:
 
 def overexposure(image: Image, strength: float, rng: Generator) -> Image:
     """Too much light: the highlights burn out."""
-    return _through(image, _LEVELS * (1 + 1.4 * strength))
+    return _apply_curves(image, _LEVELS * (1 + 1.4 * strength))
 
 
 def tone_curve(image: Image, strength: float, rng: Generator) -> Image:
     """Another camera's gamma, or a subject against the light."""
-    return _through(image, 255 * (_LEVELS / 255) ** (2.4 ** (strength * rng.choice([-1, 1]))))
+    return _apply_curves(image, 255 * (_LEVELS / 255) ** (2.4 ** (strength * rng.choice([-1, 1]))))
 
 
 def color_cast(image: Image, strength: float, rng: Generator) -> Image:
     """A wrong white balance: mostly from blue to amber, less from green to magenta."""
     warmth, tint = strength * 0.35 * rng.choice([-1, 1]), strength * rng.uniform(-0.15, 0.15)
-    return _through(image, _LEVELS * np.exp([-warmth, tint, warmth]))
+    return _apply_curves(image, _LEVELS * np.exp([-warmth, tint, warmth]))
 
 
 def faded_color(image: Image, strength: float, rng: Generator) -> Image:
@@ -103,11 +103,11 @@ def shot_noise(image: Image, strength: float, rng: Generator) -> Image:
 
 def impulses(image: Image, strength: float, rng: Generator) -> Image:
     """Dead and hot pixels, or bit errors on the wire."""
-    spoiled = image.copy()
-    units = spoiled.reshape(-1, 3 if rng.random() < 0.6 else 1)
+    corrupted = image.copy()
+    units = corrupted.reshape(-1, 3 if rng.random() < 0.6 else 1)
     count = round(0.16 * strength**2 * len(units))
     units[rng.integers(len(units), size=count)] = 255 * rng.integers(2, size=(count, 1))
-    return spoiled
+    return corrupted
 
 
 def banding(image: Image, strength: float, rng: Generator) -> Image:
@@ -132,7 +132,7 @@ FAULTS: tuple[Fault, ...] = (
 _LEVELS = np.arange(256.0)[:, None]
 
 
-def _through(image: Image, curves: NDArray[np.floating]) -> Image:
+def _apply_curves(image: Image, curves: NDArray[np.floating]) -> Image:
     """Map each level through one curve, or one for each channel."""
     return np.asarray(cv2.LUT(image, np.clip(np.rint(curves), 0, 255).astype(np.uint8)[:, None]))
 

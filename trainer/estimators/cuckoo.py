@@ -13,7 +13,7 @@ _ABANDONED = 0.25
 _STEP = 0.15
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     """The best point, and the least cost after each evaluation."""
 
     point: Array
@@ -22,7 +22,7 @@ class Found(NamedTuple):
 
 def cuckoo_search(
     cost: Callable[[Array], float], start: Array, evaluations: int, rng: np.random.Generator, nests: int = 4
-) -> Found:
+) -> SearchResult:
     """Each round, every nest's cuckoo takes a Lévy flight and lays its egg in a random nest, if it is the better one.
     Then the worst quarter of the nests is built anew. One nest starts at `start`, so the result is never worse.
     """
@@ -43,7 +43,7 @@ def cuckoo_search(
             lay(int(rng.integers(nests)), _reflect(points[nest] + _STEP * levy_steps(len(start), rng)))
         worst = np.argsort(costs)[nests - int(_ABANDONED * nests) :]
         points[worst], costs[worst] = rng.random((len(worst), len(start))), np.inf
-    return Found(points[costs.argmin()], curve)
+    return SearchResult(points[costs.argmin()], curve)
 
 
 def levy_steps(count: int, rng: np.random.Generator) -> Array:

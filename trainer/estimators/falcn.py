@@ -57,10 +57,10 @@ class FALCN(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc
         span: Array = np.maximum(high - low, 1e-12)
         inputs = complement_code(((leading - low) / span).clip(0, 1).astype(X.dtype))
 
-        resonance, wanted = FuzzyART(self.choice, self.learning_rate, self.min_support), self.n_clusters
-        self.vigilance_ = self.vigilance if wanted is None else resonance.find_vigilance(inputs, wanted)
-        boxes, box_of = resonance.grow(inputs, self.vigilance_, len(inputs))
-        committed = resonance.committed(box_of)
+        art, wanted = FuzzyART(self.choice, self.learning_rate, self.min_support), self.n_clusters
+        self.vigilance_ = self.vigilance if wanted is None else art.find_vigilance(inputs, wanted)
+        boxes, box_of = art.grow(inputs, self.vigilance_, len(inputs))
+        committed = art.committed(box_of)
         self.boxes_ = boxes[committed]
 
         centers = group_means(sample, box_of)[committed]

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from trainer.arrays import Array, group_means, normalize, renumber
 from trainer.graph_builder import GraphBuilder
 
-_KIN_WEIGHT = 2.5
+_POSITIVES_WEIGHT = 2.5
 
 
 class InvariantProjection(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -26,11 +26,11 @@ class InvariantProjection(TransformerMixin, BaseEstimator):  # type: ignore[misc
         self.random_state = random_state
 
     def fit(
-        self, X: Array, y: Array, groups: Array, label_weight: Array, kin: Array | None = None
+        self, X: Array, y: Array, groups: Array, label_weight: Array, positives: Array | None = None
     ) -> "InvariantProjection":
         """`groups` gives each row's photo. `y` gives each photo's label, and `label_weight` each label's say.
 
-        `kin` lists, for each photo, some that are of its kind although no label says so.
+        `positives` lists, for each photo, some that are of its kind although no label says so.
         """
         X = validate_data(self, X, dtype=np.float32)
         groups = renumber(groups)
@@ -40,8 +40,10 @@ class InvariantProjection(TransformerMixin, BaseEstimator):  # type: ignore[misc
         self.mean_ = np.average(photos, axis=0, weights=weights)
 
         scatter = _scatter(X - photos[groups]) + _scatter(photos - labels[y])
-        if kin is not None:
-            scatter += _KIN_WEIGHT * _scatter(photos - sum(photos[column] for column in kin.T) / kin.shape[1])
+        if positives is not None:
+            scatter += _POSITIVES_WEIGHT * _scatter(
+                photos - sum(photos[column] for column in positives.T) / positives.shape[1]
+            )
         scatter[np.diag_indices_from(scatter)] += self.shrinkage * scatter.trace() / len(scatter) + 1e-9
         root = linalg.cholesky(scatter, lower=True, overwrite_a=True, check_finite=False)
         spread = (photos - self.mean_) * np.sqrt(weights)[:, None]

@@ -19,10 +19,10 @@ TERM_CENTERS = np.array([0.0, 0.5, 1.0], np.float32)
 UNLINKED, NO, YES = len(TERM_CENTERS), 0, len(TERM_CENTERS) - 1
 LEAST_MEMBERSHIP = 1e-3
 """So that one stray feature weakens a rule, and does not silence it."""
-_RESONANCE = FuzzyART(choice=0.01, learning_rate=0.3, min_support=3)
+_FUZZY_ART = FuzzyART(choice=0.01, learning_rate=0.3, min_support=3)
 _ROWS_PER_RULE = 32
 _POPULATION = 16
-_GAUGES = 128
+_GAP_SAMPLES = 128
 """So many samples tell how far a box lies from the other labels."""
 
 
@@ -72,9 +72,9 @@ class FALCNClassifier(EvidenceClassifier):
         for label, near in zip(np.flatnonzero(named), nearby, strict=True):
             linked = choose_links(own_rules[label], near)
             rows = np.concatenate([rows_of[rule] for rule in linked])
-            ancestor = np.where(label_of[linked] == label, YES, NO)
+            initial = np.where(label_of[linked] == label, YES, NO)
             links.append(linked)
-            terms.append(self._choose_terms(self._fire(X[rows], linked), y[rows] == label, ancestor, rng))
+            terms.append(self._choose_terms(self._fire(X[rows], linked), y[rows] == label, initial, rng))
         self.links_, self.terms_ = np.array(links), np.array(terms)
         return self
 
@@ -134,7 +134,7 @@ class FALCNClassifier(EvidenceClassifier):
     ) -> None:
         """A large box is nearer to everything, so it needs steeper walls."""
         gaps = np.full((len(self.lows_), 1), typical, points.dtype)
-        sample = rng.permutation(len(points))[:_GAUGES]
+        sample = rng.permutation(len(points))[:_GAP_SAMPLES]
         for label, own in enumerate(group_indices(labels)):
             if len(others := points[sample[labels[sample] != label]]):
                 rules = np.unique(rule_of[own])
@@ -142,20 +142,20 @@ class FALCNClassifier(EvidenceClassifier):
         self.slopes_ = -math.expm1(-self.sharpness / points.shape[1]) / gaps
         self.otherwise_ = float(np.exp(-self.sharpness * self.reach))
 
-    def _choose_terms(self, firing: Array, targets: Array, ancestor: Array, rng: np.random.Generator) -> Array:
+    def _choose_terms(self, firing: Array, targets: Array, initial: Array, rng: np.random.Generator) -> Array:
         """For each of a label's links, a term or `UNLINKED`: those with the least squared error."""
         by_link = np.ascontiguousarray(firing.T)
 
         def error(genomes: Array) -> Array:
             return np.asarray(((self._infer(by_link, genomes) - targets) ** 2).mean(axis=1))
 
-        return next(islice(evolve(error, ancestor, UNLINKED + 1, _POPULATION, rng), self.n_generations, None))
+        return next(islice(evolve(error, initial, UNLINKED + 1, _POPULATION, rng), self.n_generations, None))
 
 
 def _boxes(inputs: Array, extent: float, most: int) -> tuple[Array, Array]:
     """Boxes of this mean side, or of a longer one if there would be more than `most`, and each input's box."""
     while True:
-        boxes, box_of = _RESONANCE.grow(inputs, 1 - extent, most)
+        boxes, box_of = _FUZZY_ART.grow(inputs, 1 - extent, most)
         if len(box_of) == len(inputs):
             return boxes, box_of
         extent = max(1.25 * extent, 1e-3)

@@ -27,7 +27,7 @@ from trainer.training.thumbnails import Thumbnails
 __all__ = ["Evaluation", "evaluate"]
 
 STRENGTHS = (0.33, 0.67, 1.0)
-_MOST_SPOILED = 200
+_MOST_CORRUPTED = 200
 """Of known photos, and of strangers. Each costs a frame for every fault and strength."""
 _MOST_MISTAKES = 24
 _THRESHOLDS = np.linspace(0.05, 0.95, 19).round(2).tolist()
@@ -78,8 +78,8 @@ def evaluate(
         cause = f"is in the gallery of {model}: test on other photos" if in_gallery else "is unreadable"
         raise FalcnError(f"every photo in {folder} {cause}")
 
-    spoiled = [one for one in tried if len(one.scores) > 1]
-    clean, noisy = _trials(tried, numbers, 1), _trials(spoiled, numbers, 1 + len(FAULTS) * len(STRENGTHS))
+    corrupted = [one for one in tried if len(one.scores) > 1]
+    clean, noisy = _predictions(tried, numbers, 1), _predictions(corrupted, numbers, 1 + len(FAULTS) * len(STRENGTHS))
     report = Report(
         photos=len(clean.truth),
         labels=len(set(clean.truth)),
@@ -112,7 +112,7 @@ def _try_all(
     recognizer: Recognizer, photos: list[Photo], known: Array, progress: Progress
 ) -> tuple[list[_Tried], list[Skipped]]:
     order = np.random.default_rng(0).permutation(len(photos))
-    to_spoil = {*order[known[order]][:_MOST_SPOILED], *order[~known[order]][:_MOST_SPOILED]}
+    to_corrupt = {*order[known[order]][:_MOST_CORRUPTED], *order[~known[order]][:_MOST_CORRUPTED]}
 
     def attempt(number: int) -> _Tried | Skipped:
         try:
@@ -120,7 +120,7 @@ def _try_all(
         except PictureError as error:
             return Skipped(photos[number].name, str(error))
         results = [recognizer.recognize(picture, top=1)]
-        if number in to_spoil:
+        if number in to_corrupt:
             small, rng = fit_within(picture, WORKING_SIDE), np.random.default_rng(number)
             results += [recognizer.recognize(fault(small, s, rng), top=1) for fault in FAULTS for s in STRENGTHS]
         guesses = [result.candidates[0].label if result.candidates else None for result in results]
@@ -130,7 +130,7 @@ def _try_all(
     return [one for one in outcomes if isinstance(one, _Tried)], [one for one in outcomes if isinstance(one, Skipped)]
 
 
-def _trials(tried: list[_Tried], numbers: dict[str | None, int], views: int) -> Predictions:
+def _predictions(tried: list[_Tried], numbers: dict[str | None, int], views: int) -> Predictions:
     known = [one for one in tried if one.photo.label in numbers]
     return Predictions(
         [one.photo.name for one in known],

@@ -17,11 +17,14 @@ from trainer.encoding.cache import cache_folder
 from trainer.feedback.bags import BAG, describe
 from trainer.progress import Progress, track
 
-_RECIPE = ("feedback/bags.py", *(f"segmenting/{name}.py" for name in ("__init__", "methods", "pixels", "seeding")))
+_KEYED_SOURCES = (
+    "feedback/bags.py",
+    *(f"segmenting/{name}.py" for name in ("__init__", "methods", "pixels", "seeding")),
+)
 """The code that decides what a bag holds. It is part of the key, so no release reads another's stale entries."""
 
 
-def described(model: Path, thumbnails: Packed, progress: Progress) -> Array:
+def load_bags(model: Path, thumbnails: Packed, progress: Progress) -> Array:
     """The bag of each thumbnail. A cache that cannot be read or written is only slower."""
     path = _cache_file(model)
     digests = np.array([hashlib.sha256(thumbnails[photo]).hexdigest()[:24] for photo in range(len(thumbnails))], "S")
@@ -47,6 +50,6 @@ def described(model: Path, thumbnails: Packed, progress: Progress) -> Array:
 
 def _cache_file(model: Path) -> Path:
     key = hashlib.sha256(os.fsencode(model.resolve()))
-    for name in _RECIPE:
+    for name in _KEYED_SOURCES:
         key.update(files("trainer").joinpath(name).read_bytes())
     return cache_folder() / "regions" / f"{key.hexdigest()[:16]}.npz"

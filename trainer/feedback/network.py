@@ -7,7 +7,7 @@ from scipy.special import expit
 from trainer.arrays import Array
 
 _SLOPE, _MIDDLE = 4.0, 0.4
-_HIDDEN_PULL, _OUTPUT_PULL = 1.0, 0.02
+_HIDDEN_PENALTY, _OUTPUT_PENALTY = 1.0, 0.02
 _ITERATIONS = 25
 
 
@@ -24,7 +24,7 @@ class BagNetwork:
         self._start = np.zeros((width + 1, width + 1))
         self._start[:-1, :-1], self._start[:-1, -1] = _SLOPE * np.eye(width), -_SLOPE * _MIDDLE
         self._start[-1, :-1] = prior
-        self._pulls = np.append(np.full(width, _HIDDEN_PULL), _OUTPUT_PULL)[:, None]
+        self._penalties = np.append(np.full(width, _HIDDEN_PENALTY), _OUTPUT_PENALTY)[:, None]
         self.weights_ = self._start
 
     def fit(self, bags: Array, relevant: Array) -> "BagNetwork":
@@ -45,11 +45,13 @@ class BagNetwork:
         best = np.arange(len(bags)), odds.argmax(axis=1)
         inputs, hidden, odds = bags[best], hidden[best], odds[best]
         errors = expit(odds) - relevant
-        blame = errors[:, None] * weights[-1, :-1] * (0.25 - hidden**2)
-        gradient = np.block([[blame.T @ inputs, blame.sum(axis=0)[:, None]], [errors @ hidden, errors.sum()]])
+        hidden_errors = errors[:, None] * weights[-1, :-1] * (0.25 - hidden**2)
+        gradient = np.block(
+            [[hidden_errors.T @ inputs, hidden_errors.sum(axis=0)[:, None]], [errors @ hidden, errors.sum()]]
+        )
         drift = weights - self._start
-        loss = (np.logaddexp(0, odds) - relevant * odds).sum() + (self._pulls * drift**2).sum() / 2
-        return float(loss), (gradient + self._pulls * drift).ravel()
+        loss = (np.logaddexp(0, odds) - relevant * odds).sum() + (self._penalties * drift**2).sum() / 2
+        return float(loss), (gradient + self._penalties * drift).ravel()
 
 
 def _forward(weights: Array, bags: Array) -> tuple[Array, Array]:

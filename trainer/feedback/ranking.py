@@ -19,7 +19,7 @@ _KERNEL, _RIDGE = Kernel("gaussian", 1.5), 0.2
 _REGION_GAMMA = 5.0
 _WITNESSES = 2
 _SHORTLIST = 200
-_LEAST_IRRELEVANT, _MOST_OF_A_KIND = 8, 100
+_LEAST_IRRELEVANT, _MOST_PER_VERDICT = 8, 100
 
 
 class Example(NamedTuple):
@@ -40,18 +40,18 @@ class Ranking(NamedTuple):
 def rank(query: Example, embeddings: Array, bags: Bags, relevant: Array, irrelevant: Array, top: int) -> Ranking:
     """Rank the relevant photos and at least `top` unjudged ones. Verdicts are photos' numbers, the latest last."""
     judged = np.concatenate([relevant, irrelevant])
-    good, bad = relevant[-_MOST_OF_A_KIND:], irrelevant[-_MOST_OF_A_KIND:]
-    whole = whole_pictures(query.embedding, embeddings, good, bad)
-    common = np.concatenate([bad, _stand_ins(whole, judged, _LEAST_IRRELEVANT - len(bad))])
+    good, bad = relevant[-_MOST_PER_VERDICT:], irrelevant[-_MOST_PER_VERDICT:]
+    whole = whole_picture_scores(query.embedding, embeddings, good, bad)
+    common = np.concatenate([bad, _pseudo_negatives(whole, judged, _LEAST_IRRELEVANT - len(bad))])
 
     # No photo is evidence for itself. The query has the number -1, and so is evidence for all.
-    owners, liked = np.append(good, -1), Bags(*map(np.concatenate, zip(bags.at(good), query.bag, strict=True)))
+    owners, positives = np.append(good, -1), Bags(*map(np.concatenate, zip(bags.at(good), query.bag, strict=True)))
     against = bags.at(common), common
-    standing_out = _cues((liked, owners), (liked, owners), against)[..., len(DESCRIPTORS)]
-    witnesses = liked.at((np.arange(len(owners))[:, None], (-standing_out).argsort(kind="stable")[:, :_WITNESSES]))
+    standing_out = _cues((positives, owners), (positives, owners), against)[..., len(DESCRIPTORS)]
+    witnesses = positives.at((np.arange(len(owners))[:, None], (-standing_out).argsort(kind="stable")[:, :_WITNESSES]))
 
     count = max(top, _SHORTLIST) + len(judged)
-    alike = bags.nearness(witnesses.descriptors[:, 0].mean(axis=0))
+    alike = bags.best_similarity(witnesses.descriptors[:, 0].mean(axis=0))
     shortlist = np.unique(np.concatenate([_best(whole, count), _best(alike, count), relevant, bad]))
     parts = (shortlist[part] for part in chunks(len(shortlist), REGIONS**3 * (len(owners) + len(common))))
     cues = np.concatenate([_cues((bags.at(part), part), (witnesses, owners), against) for part in parts])
@@ -67,7 +67,7 @@ def rank(query: Example, embeddings: Array, bags: Bags, relevant: Array, irrelev
     return Ranking(shortlist[order], expit(odds.max(axis=1))[order], odds.argmax(axis=1)[order])
 
 
-def whole_pictures(query: Array, embeddings: Array, good: Array, bad: Array) -> Array:
+def whole_picture_scores(query: Array, embeddings: Array, good: Array, bad: Array) -> Array:
     """An RBF network with a unit on the query and on each judged photo, fitted to 1 for relevant and 0 for not."""
     judged = np.concatenate([good, bad])
     centers = np.vstack([query, embeddings[judged]])
@@ -81,7 +81,7 @@ def whole_pictures(query: Array, embeddings: Array, good: Array, bad: Array) -> 
     return scores
 
 
-def _stand_ins(whole: Array, judged: Array, count: int) -> Array:
+def _pseudo_negatives(whole: Array, judged: Array, count: int) -> Array:
     """Photos from the worse half, which show what is common in the gallery until enough are judged irrelevant."""
     if count <= 0:
         return judged[:0]
@@ -90,9 +90,9 @@ def _stand_ins(whole: Array, judged: Array, count: int) -> Array:
     return worse[:: max(1, len(worse) // count)][:count]
 
 
-def _cues(asked: tuple[Bags, Array], liked: tuple[Bags, Array], disliked: tuple[Bags, Array]) -> Array:
+def _cues(asked: tuple[Bags, Array], positives: tuple[Bags, Array], negatives: tuple[Bags, Array]) -> Array:
     """For each region and way of comparing: of the judged bags that have a region like it, the share that is liked."""
-    support, objections = _support(*asked, *liked), _support(*asked, *disliked)
+    support, objections = _support(*asked, *positives), _support(*asked, *negatives)
     return np.asarray(support / (support + objections + 1))
 
 
@@ -107,10 +107,10 @@ def _support(asked: Bags, numbers: Array, judged: Bags, owners: Array) -> Array:
         distances = squared_distances(theirs[:, part], rows[:, part]).reshape(shape)
         nearest.append(distances.min(axis=1))
         together += weight * distances
-    likeness = [np.exp(-_REGION_GAMMA * distances) for distances in (*nearest, together.min(axis=1))]
+    similarities = [np.exp(-_REGION_GAMMA * distances) for distances in (*nearest, together.min(axis=1))]
     tags = asked.tags.ravel()
-    likeness.append((judged.tags[..., None] == tags).any(axis=1) & (tags != NO_LABEL))
-    return np.stack([(each * others).sum(axis=0) for each in likeness], axis=1).reshape(bags, regions, -1)
+    similarities.append((judged.tags[..., None] == tags).any(axis=1) & (tags != NO_LABEL))
+    return np.stack([(each * others).sum(axis=0) for each in similarities], axis=1).reshape(bags, regions, -1)
 
 
 def _best(scores: Array, count: int) -> Array:

@@ -23,7 +23,7 @@ class Bags(NamedTuple):
     def at(self, index: Any) -> "Bags":
         return Bags(*(array[index] for array in self))
 
-    def nearness(self, descriptors: Array) -> Array:
+    def best_similarity(self, descriptors: Array) -> Array:
         """Minus the squared distance of each bag's nearest region, but for a constant."""
         rows = self.descriptors.reshape(-1, len(descriptors))
         return np.asarray(

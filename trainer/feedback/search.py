@@ -24,7 +24,7 @@ from edge_agent.text import as_text
 from trainer.arrays import normalize
 from trainer.encoding.photos import thumbnail
 from trainer.feedback.bags import describe
-from trainer.feedback.cache import described
+from trainer.feedback.cache import load_bags
 from trainer.feedback.ranking import Example, rank
 from trainer.feedback.regions import Bags, Tagger
 from trainer.gallery.folder import list_photos
@@ -70,7 +70,7 @@ class Feedback:
         """Describe the photos' regions now. Otherwise the first ranking after a verdict waits for that."""
         with self._preparing:
             if self._regions is None:
-                bags = described(self._path, self._thumbnails, progress)
+                bags = load_bags(self._path, self._thumbnails, progress)
                 tag = Tagger(bags, self.label_numbers)
                 self._regions = tag, tag(bags, self.label_numbers)
             return self._regions

@@ -11,7 +11,7 @@ from edge_agent.pictures import Image, files
 from edge_agent.storage import StrPath
 from edge_agent.text import as_text
 from trainer.gallery import videos
-from trainer.gallery.labels import as_label, find_slip
+from trainer.gallery.labels import as_label, find_label_conflict
 from trainer.gallery.live_photos import is_live_video
 from trainer.gallery.table import read_table
 
@@ -59,8 +59,8 @@ def read_gallery(folder: Path, labels: StrPath | None = None) -> Gallery:
     if labels is not None and labels != FROM_FILENAMES:
         given, details = read_table(Path(labels), {photo.file: photo.label for photo in gallery.photos})
         gallery = Gallery([replace(photo, label=given[photo.file]) for photo in gallery.photos], details)
-    if slip := find_slip({photo.label for photo in gallery.photos if photo.label}):
-        raise FalcnError(f"{folder}: {slip}")
+    if conflict := find_label_conflict({photo.label for photo in gallery.photos if photo.label}):
+        raise FalcnError(f"{folder}: {conflict}")
     return gallery
 
 

@@ -13,7 +13,7 @@ def as_label(text: str) -> str:
     return "/".join(level.strip() for level in unicodedata.normalize("NFC", text).split("/")).rstrip("/")
 
 
-def find_slip(labels: Collection[str]) -> str | None:
+def find_label_conflict(labels: Collection[str]) -> str | None:
     """Why these labels would teach one thing under two names, so that it is named by chance or not at all."""
     if splits := _splits(labels):
         return (

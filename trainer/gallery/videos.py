@@ -33,8 +33,8 @@ def split_frame_name(name: str) -> tuple[str, str]:
 def moments_of(video: Path) -> list[float]:
     """The seconds at which to take photos. A video that cannot be read has one, and reading that says why."""
     try:
-        facts = video.stat()
-        return list(_moments(video, facts.st_size, facts.st_mtime_ns))
+        status = video.stat()
+        return list(_moments(video, status.st_size, status.st_mtime_ns))
     except (PictureError, OSError):
         return [0.0]
 

@@ -24,14 +24,14 @@ def routing_graph(projection: "InvariantProjection", clusters: "FALCN") -> bytes
     graph = GraphBuilder()
     embedding = projection.write_onnx(graph, "features", "embedding")
     graph("Exp", clusters.write_exponents(graph, embedding), output="memberships")
-    graph.finish(*_projection_ends(projection))
+    graph.finish(*_projection_signature(projection))
     return quantize(graph.finish([], [tensor_info("memberships", [None, len(clusters.cluster_centers_)])]))
 
 
 def projection_graph(projection: "InvariantProjection") -> bytes:
     """From `features` to their `embedding`."""
     projection.write_onnx(graph := GraphBuilder(), "features", "embedding")
-    return quantize(graph.finish(*_projection_ends(projection)))
+    return quantize(graph.finish(*_projection_signature(projection)))
 
 
 def head_graph(head: "RBFHead | EvidenceClassifier") -> bytes:
@@ -47,6 +47,8 @@ def read_part(model: ModelFile, name: str) -> onnx.ModelProto:
     return onnx.load_from_string(model.read(name))
 
 
-def _projection_ends(projection: "InvariantProjection") -> tuple[list[onnx.ValueInfoProto], list[onnx.ValueInfoProto]]:
+def _projection_signature(
+    projection: "InvariantProjection",
+) -> tuple[list[onnx.ValueInfoProto], list[onnx.ValueInfoProto]]:
     dimensions, width = projection.components_.shape
     return [tensor_info("features", [None, width])], [tensor_info("embedding", [None, dimensions])]

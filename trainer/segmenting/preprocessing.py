@@ -29,20 +29,20 @@ def stages_of(frame: Image) -> list[Stage]:
     noisy, seen = cleaning.has_impulses(frame), fit_within(frame, SIDE)
     if noisy:  # averaging would smear the impulses
         seen = np.asarray(cv2.resize(frame, seen.shape[1::-1], interpolation=cv2.INTER_NEAREST))
-    mended = cleaning.remove_impulses(seen) if noisy else seen
-    impulses = (mended != seen).any(axis=-1)
-    bright = cleaning.restore_exposure(mended)
+    denoised = cleaning.remove_impulses(seen) if noisy else seen
+    impulses = (denoised != seen).any(axis=-1)
+    bright = cleaning.restore_exposure(denoised)
     smooth = classic.blur(bright)
     foreground, by_what = _otsu(bright)
     made = find_made_things(smooth)
     square = cleaning.clean(frame, classic.SIZE)
-    gain = (bright.mean() + 1e-9) / (mended.mean() + 1e-9)
+    gain = (bright.mean() + 1e-9) / (denoised.mean() + 1e-9)
     return [
         Stage("Picture", "{} x {} pixels as read".format(*frame.shape[1::-1]), seen),
         Stage(
             "Noisy pixels", f"{impulses.mean():.1%} of all" if noisy else "too few to remove", _marked(seen, impulses)
         ),
-        Stage("Noise removed", "each replaced by the median around it" if noisy else "unchanged", mended),
+        Stage("Noise removed", "each replaced by the median around it" if noisy else "unchanged", denoised),
         Stage("Brightness compensated", f"gain {gain:.2f}", bright),
         Stage("Gaussian filter", "3 x 3 pixels", smooth),
         Stage("Otsu foreground", f"{foreground.mean():.0%}, by {by_what}", _only(bright, foreground)),

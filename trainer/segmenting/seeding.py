@@ -19,7 +19,7 @@ _LEAST_GAP, _LEAST_INNER_SHARE = 8.0, 0.3
 def first_memberships(codes: Array, clusters: int | None) -> Array:
     """By the median-filtered picture's colours. Without `clusters`, as many as look like regions."""
     smooth = median(codes, 5)
-    sample = colors(_calmed(smooth))
+    sample = colors(_denoised(smooth))
     palettes = list(islice(_palettes(flat(sample)), clusters or _MOST_FOUND))
     if clusters is None:
         palettes[2:] = [centers for centers in palettes[2:] if _are_regions(sample, centers)]
@@ -27,7 +27,7 @@ def first_memberships(codes: Array, clusters: int | None) -> Array:
     return memberships(distances(colors(smooth), palettes[-1]))
 
 
-def _calmed(codes: Array) -> Array:
+def _denoised(codes: Array) -> Array:
     """A small copy without the last of the noise, which would pass for a colour. Medians mix none at the edges."""
     while codes[0].size > _SAMPLE_PIXELS:
         codes = median(np.ascontiguousarray(codes[:, ::2, ::2]), 5)

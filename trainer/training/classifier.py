@@ -19,7 +19,7 @@ from trainer.training.examples import Examples
 _STRANGERS_WEIGHT = 3.0
 """Together, strangers shape the projection as much as this many labels do."""
 _UNLABELED_WEIGHT = 0.2
-_KIN = 8
+_POSITIVES_PER_PHOTO = 8
 _PROJECTION_ROWS = 60_000
 """The projection learns no more from more rows than this."""
 
@@ -87,22 +87,22 @@ def _fit_projection(gallery: Examples, strangers: Examples, seed: int, scaling: 
     weights[labels[len(gallery) :]] = _STRANGERS_WEIGHT / len(strangers)
     rows, photos = _rows(gallery.features, strangers.features)
     projection = InvariantProjection(random_state=seed)
-    projection.fit(scaling(rows) if scaling else rows, labels, photos, weights, _kin(gallery, len(labels)))
+    projection.fit(scaling(rows) if scaling else rows, labels, photos, weights, _positives(gallery, len(labels)))
     if scaling:  # folded in, so that the device and enrolling take features as they come
         projection.mean_, projection.components_ = scaling.fold(projection.mean_, projection.components_)
     return projection
 
 
-def _kin(gallery: Examples, photos: int) -> Array | None:
+def _positives(gallery: Examples, photos: int) -> Array | None:
     """For each photo without a label its nearest by the guides, and else itself, as corrected by the user."""
-    if gallery.guides is None and gallery.verdicts is None:
+    if gallery.teacher_features is None and gallery.verdicts is None:
         return None
-    kin = np.repeat(np.arange(photos)[:, None], _KIN, axis=1)
-    if gallery.guides is not None:
-        guides = normalize(gallery.guides - gallery.guides.mean(axis=0, dtype=np.float32))
+    positives = np.repeat(np.arange(photos)[:, None], _POSITIVES_PER_PHOTO, axis=1)
+    if gallery.teacher_features is not None:
+        teacher_features = normalize(gallery.teacher_features - gallery.teacher_features.mean(axis=0, dtype=np.float32))
         unlabeled = np.flatnonzero(gallery.labels == NO_LABEL)
-        kin[unlabeled] = nearest(guides[unlabeled], guides, _KIN)
-    return apply_judgements(kin, gallery.verdicts, gallery.labels)
+        positives[unlabeled] = nearest(teacher_features[unlabeled], teacher_features, _POSITIVES_PER_PHOTO)
+    return apply_judgements(positives, gallery.verdicts, gallery.labels)
 
 
 def _rows(*blocks: Array) -> tuple[Array, Array]:

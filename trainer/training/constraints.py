@@ -7,15 +7,15 @@ from edge_agent.modelfile.tables import NO_LABEL
 from trainer.arrays import Array
 
 
-def apply_judgements(kin: Array, verdicts: sparse.csr_array | None, labels: Array) -> Array:
-    """Correct `kin`, which has a row of photos' numbers for each photo.
+def apply_judgements(positives: Array, verdicts: sparse.csr_array | None, labels: Array) -> Array:
+    """Correct `positives`, which has a row of photos' numbers for each photo.
 
     `verdicts` is photos x searches, with 1 for relevant and -1 for irrelevant. Photos that were relevant to the same
     search move to the front of each other's rows, unless their labels differ. Those that a search told apart leave.
     """
     if verdicts is None:
-        return kin
-    kin, rng = kin.copy(), np.random.default_rng(0)
+        return positives
+    positives, rng = positives.copy(), np.random.default_rng(0)
     judged = np.unique(verdicts.nonzero()[0])
     signs = verdicts[judged].astype(np.float32)
     liked = signs.maximum(0)
@@ -25,6 +25,6 @@ def apply_judgements(kin: Array, verdicts: sparse.csr_array | None, labels: Arra
         votes = signs @ own.clip(min=0) + liked @ own.clip(max=0)
         allowed = (labels[judged] == labels[photo]) | (np.minimum(labels[judged], labels[photo]) == NO_LABEL)
         alike = rng.permutation(judged[(votes > 0) & allowed & (judged != photo)])
-        rest = kin[photo][~np.isin(kin[photo], np.concatenate([alike, judged[votes < 0]]))]
-        kin[photo] = np.concatenate([alike, rest, np.full(kin.shape[1], photo)])[: kin.shape[1]]
-    return kin
+        rest = positives[photo][~np.isin(positives[photo], np.concatenate([alike, judged[votes < 0]]))]
+        positives[photo] = np.concatenate([alike, rest, np.full(positives.shape[1], photo)])[: positives.shape[1]]
+    return positives

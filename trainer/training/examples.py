@@ -13,7 +13,7 @@ class Examples:
 
     features: Array
     labels: Array
-    guides: Array | None = None
+    teacher_features: Array | None = None
     """A better encoder's features of each photo, which tell which photos without labels are of a kind."""
     verdicts: sparse.csr_array | None = None
     """Photos x saved searches, with 1 where the user judged the photo relevant and -1 where irrelevant."""
@@ -22,8 +22,8 @@ class Examples:
         return len(self.labels)
 
     def __getitem__(self, chosen: Array) -> "Examples":
-        extras = (None if extra is None else extra[chosen] for extra in (self.guides, self.verdicts))
+        extras = (None if extra is None else extra[chosen] for extra in (self.teacher_features, self.verdicts))
         return Examples(self.features[chosen], self.labels[chosen], *extras)
 
-    def seen_by(self, columns: slice) -> "Examples":
+    def select_features(self, columns: slice) -> "Examples":
         return replace(self, features=self.features[..., columns])

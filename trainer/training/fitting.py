@@ -20,10 +20,10 @@ from trainer.training.constraints import apply_judgements
 from trainer.training.data import TrainingData
 from trainer.training.duplicates import find_near_duplicates
 from trainer.training.indexing import build_index
-from trainer.training.keypoints.selection import FittedKeypoints, KeypointSelector, unproven
+from trainer.training.keypoints.selection import FittedKeypoints, KeypointSelector, keypoint_candidates
 from trainer.training.methods import choose_classifier, choose_clusters
 from trainer.training.report import Report
-from trainer.training.reporting import first_report, with_figures
+from trainer.training.reporting import initial_report, with_metrics
 from trainer.training.settings import Settings
 from trainer.training.smoothing import NEIGHBORS, smooth_embeddings
 from trainer.training.validation import cross_validate
@@ -49,7 +49,7 @@ def fit_model(data: TrainingData, encoders: Sequence[Encoder], settings: Setting
     strangers, fit = data.strangers, choose_classifier(data, encoders, settings, progress)
     progress("Learning", 0, 2)
     classifier = fit(gallery, strangers)
-    if (taught := _taught(data, classifier)).any():
+    if (taught := _false_strangers(data, classifier)).any():
         strangers = strangers[~taught]
         classifier = fit(gallery, strangers)
     progress("Learning", 1, 2)
@@ -60,7 +60,7 @@ def fit_model(data: TrainingData, encoders: Sequence[Encoder], settings: Setting
     near_duplicates = find_near_duplicates(gallery.features, gallery.labels, neighbors)
     progress("Learning", 2, 2)
 
-    report = first_report(data, near_duplicates, settings)
+    report = initial_report(data, near_duplicates, settings)
     rate, own = settings.false_match_rate, len(data.own_strangers)
     # With two ways of retrieving, each may be fooled half as often.
     selector = KeypointSelector(data, settings, rate / 2, progress)
@@ -82,27 +82,29 @@ def fit_model(data: TrainingData, encoders: Sequence[Encoder], settings: Setting
     def scale_at(wanted: float) -> Scale:
         return label_scale(validation, own, wanted / 2 if keypoints else wanted, settings.closed_set)
 
-    doubtful = unproven(gallery.labels, near_duplicates.copies, validation.known)
-    if settings.keypoints == "auto" and selector.is_worthwhile(doubtful, _naming(encoders, classifier, scale_at(rate))):
+    doubtful = keypoint_candidates(gallery.labels, near_duplicates.copies, validation.known)
+    if settings.keypoints == "auto" and selector.is_worthwhile(
+        doubtful, _label_predictor(encoders, classifier, scale_at(rate))
+    ):
         keypoints = selector.fit(doubtful)
     if keypoints:
         report = msgspec.structs.replace(report, keypoints=keypoints.findings)
-    report = with_figures(report, data, validation, rate, scale_at)
+    report = with_metrics(report, data, validation, rate, scale_at)
     return FittedModel(classifier, stored, clusters, index, scale_at(rate), keypoints, report)
 
 
-def _naming(encoders: Sequence[Encoder], classifier: Classifier, scale: Scale) -> Callable[[Image], int]:
+def _label_predictor(encoders: Sequence[Encoder], classifier: Classifier, scale: Scale) -> Callable[[Image], int]:
     """What the network alone would answer for a picture."""
     features = FeatureExtractor(encoders)
 
-    def name(picture: Image) -> int:
+    def predict(picture: Image) -> int:
         label, evidence = classifier.predict(features(picture)[None, None])
         return int(label.item()) if evidence.item() >= scale.threshold else NO_LABEL
 
-    return name
+    return predict
 
 
-def _taught(data: TrainingData, classifier: Classifier) -> Array:
+def _false_strangers(data: TrainingData, classifier: Classifier) -> Array:
     """Which generic strangers are no strangers to this gallery."""
     strangers = data.strangers
     cosines = _nearest_cosines(classifier.embed(strangers.features[:, :1]), classifier.embeddings[:, 0])[:, 0]

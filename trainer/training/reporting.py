@@ -18,7 +18,7 @@ from trainer.training.validation import Validation
 _OTHER_RATES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
-def first_report(data: TrainingData, near_duplicates: NearDuplicates, settings: Settings) -> Report:
+def initial_report(data: TrainingData, near_duplicates: NearDuplicates, settings: Settings) -> Report:
     return Report(
         photos=len(data.gallery),
         labels=len(data.labels),
@@ -47,12 +47,12 @@ def _contradictions(photos: Sequence[Photo], copies: Array) -> list[list[str]]:
     ][:MOST_LISTED]
 
 
-def with_figures(
+def with_metrics(
     report: Report, data: TrainingData, validation: Validation, rate: float, scale_at: Callable[[float], Scale]
 ) -> Report:
     known, held_out = validation.known, validation.held_out
     strangers = held_out if len(held_out.photos) and not report.closed_set else validation.strangers
-    trials = Predictions(
+    predictions = Predictions(
         [data.photos[photo].name for photo in known.photos],
         data.gallery.labels[known.photos],
         known.labels,
@@ -61,13 +61,15 @@ def with_figures(
         scale_at(rate).threshold,
         CLEAN_VIEWS,
     )
-    others = {other: trials._replace(threshold=scale_at(other).threshold) for other in sorted({*_OTHER_RATES, rate})}
+    others = {
+        other: predictions._replace(threshold=scale_at(other).threshold) for other in sorted({*_OTHER_RATES, rate})
+    }
     names = [label.name for label in data.labels]
     return msgspec.structs.replace(
         report,
-        clean=trials.clean(),
-        noisy=trials.noisy(),
-        confusions=trials.confusions(names),
-        suspects=trials.suspects(names),
+        clean=predictions.clean(),
+        noisy=predictions.noisy(),
+        confusions=predictions.confusions(names),
+        suspects=predictions.suspects(names),
         tradeoffs=[Tradeoff(other, its.clean(), its.noisy()) for other, its in others.items()],
     )

@@ -14,8 +14,8 @@ from trainer.training.examples import Examples
 FOLDS = 5
 _MANY_LABELS = 10
 """With fewer, holding one out makes the others so much easier to tell apart that they need folds of their own."""
-_ASKED_PER_FOLD = 1000
-_ASKED_PER_STRANGE_LABEL = 16
+_QUERIES_PER_FOLD = 1000
+_QUERIES_PER_HELD_OUT_LABEL = 16
 """So that one label with hundreds of photos does not set the threshold alone."""
 
 
@@ -59,13 +59,13 @@ def cross_validate(
     for fold in track(list(plan_folds(gallery.labels, shots, strangers.labels, rng))):
         fitted = fit(gallery[~fold.known & ~fold.held_out], strangers[~fold.strangers])
         held_out = rng.permutation(np.flatnonzero(fold.held_out))
-        held_out = held_out[_turns(gallery.labels[held_out]) < _ASKED_PER_STRANGE_LABEL]
-        asked = (
-            (gallery, rng.permutation(np.flatnonzero(fold.known))[:_ASKED_PER_FOLD]),
-            (gallery, held_out[:_ASKED_PER_FOLD]),
+        held_out = held_out[_rank_within_label(gallery.labels[held_out]) < _QUERIES_PER_HELD_OUT_LABEL]
+        queries = (
+            (gallery, rng.permutation(np.flatnonzero(fold.known))[:_QUERIES_PER_FOLD]),
+            (gallery, held_out[:_QUERIES_PER_FOLD]),
             (strangers, np.flatnonzero(fold.strangers)),
         )
-        answers.append([Answers(photos, *fitted.predict(examples.features[photos])) for examples, photos in asked])
+        answers.append([Answers(photos, *fitted.predict(examples.features[photos])) for examples, photos in queries])
     known, others, strange = (
         Answers(*map(np.concatenate, zip(*kind, strict=True))) for kind in zip(*answers, strict=True)
     )
@@ -89,7 +89,7 @@ def plan_folds(labels: Array, shots: Array, sources: Array, rng: np.random.Gener
         yield Fold(photo_fold == fold, label_fold == fold, source_fold == fold)
 
 
-def _turns(labels: Array) -> Array:
+def _rank_within_label(labels: Array) -> Array:
     """For each item, how many with its label come before it."""
     turns = np.empty(len(labels), int)
     for items in group_indices(renumber(labels)):

@@ -21,10 +21,10 @@ def table():
 
 @pytest.fixture(scope="module")
 def find(table):
-    finder = KeypointMatcher(msgspec.msgpack.decode(msgspec.msgpack.encode(table), type=KeypointTable))
+    matcher = KeypointMatcher(msgspec.msgpack.decode(msgspec.msgpack.encode(table), type=KeypointTable))
 
     def find(frame, without=()):
-        best = (matches[0] for matches in finder.find(frame, without))
+        best = (matches[0] for matches in matcher.find(frame, without))
         return [match for match in best if match.alignment.evidence >= LEAST_EVIDENCE]
 
     return find
@@ -37,7 +37,7 @@ def shot(*things, seed=0):
     return frame
 
 
-SPOIL = {
+FAULTS = {
     "clean": lambda frame, rng: frame,
     "grain": lambda frame, rng: noisy(frame, rng, 25),
     "specks": specked,
@@ -46,10 +46,10 @@ SPOIL = {
 }
 
 
-@pytest.mark.parametrize("fault", SPOIL)
+@pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("number", range(3))
 def test_a_tilted_poster_is_found_where_it_lies(find, number, fault):
-    frame = SPOIL[fault](shot((poster(number), (400, 220), 260), seed=number), np.random.default_rng(0))
+    frame = FAULTS[fault](shot((poster(number), (400, 220), 260), seed=number), np.random.default_rng(0))
     [(photo, alignment)] = find(frame)
     assert photo == number
     assert abs(alignment.corners.mean() * 640 / frame.shape[1] - (400 + 220j)) < 15

@@ -32,11 +32,11 @@ def check(path):
 """
 
 
-def spoilings(value):
+def corruptions(value):
     """Every way to get one value of a table wrong, by name."""
     if isinstance(value, dict | list):
         for key in value if isinstance(value, dict) else range(min(len(value), 1)):
-            for name, wrong in spoilings(value[key]):
+            for name, wrong in corruptions(value[key]):
                 yield f"{key}.{name}", value | {key: wrong} if isinstance(value, dict) else [wrong, *value[1:]]
     if isinstance(value, bytes):
         yield from {"ones": b"\xff" * len(value), "large": b"\x7f" * len(value)}.items()
@@ -52,10 +52,10 @@ def test_tables_that_disagree_are_refused_at_loading_or_do_no_harm(model, tmp_pa
     cases = {f"no {name}": (manifest, {other: parts[other] for other in parts.keys() - {name}}) for name in parts}
     for part in ("photos", "index"):
         cases[f"half of {part}"] = manifest, parts | {part: parts[part][: len(parts[part]) // 2]}
-        for name, table in spoilings(msgspec.msgpack.decode(parts[part])):
+        for name, table in corruptions(msgspec.msgpack.decode(parts[part])):
             cases[f"{part}.{name}"] = manifest, parts | {part: msgspec.msgpack.encode(table)}
     for key in ("labels", "encoders"):
-        for name, wrong in spoilings(msgspec.to_builtins(getattr(manifest, key))):
+        for name, wrong in corruptions(msgspec.to_builtins(getattr(manifest, key))):
             cases[f"{key}.{name}"] = msgspec.structs.replace(manifest, **{key: wrong}), parts
     for name, contents in cases.items():
         with (tmp_path / name).open("wb") as target:

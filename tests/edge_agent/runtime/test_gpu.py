@@ -75,7 +75,7 @@ def test_the_fastest_provider_that_agrees_with_the_processor_is_used(tmp_path, f
     assert accelerator(tmp_path) == expected
 
 
-def test_a_spoiled_engine_is_built_again(tmp_path, faults):
+def test_a_damaged_engine_is_built_again(tmp_path, faults):
     accelerator(tmp_path)
     [engine] = tmp_path.glob("*/engine")
     engine.write_text("from another JetPack")

@@ -40,7 +40,7 @@ def test_a_thing_stays_foreground_until_it_is_absorbed_and_then_leaves_a_vacated
 
 
 @pytest.mark.parametrize("level", [0, 255])
-def test_a_blank_frame_neither_fails_nor_spoils_the_background(level):
+def test_a_blank_frame_neither_fails_nor_corrupts_the_background(level):
     background = BackgroundModel(room())
     background.compare(np.full((1, 1, 3), level, np.uint8))
     assert background.compare(room()) == []

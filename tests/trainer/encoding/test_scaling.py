@@ -38,8 +38,8 @@ def test_a_loud_encoder_does_not_drown_the_one_that_tells_labels_apart(telling, 
     )
 
     def accuracy(scaling):
-        namer = Classifier(gallery, strangers, RBFNetwork(), scaling=scaling)
-        return (namer.evidence(asked[:, :1]).argmax(axis=1) == labels[60:]).mean()
+        classifier = Classifier(gallery, strangers, RBFNetwork(), scaling=scaling)
+        return (classifier.evidence(asked[:, :1]).argmax(axis=1) == labels[60:]).mean()
 
     assert accuracy(None) < 0.6
     assert accuracy(fit_scaling(gallery.features, ENCODERS)) > 0.95

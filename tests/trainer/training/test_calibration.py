@@ -20,7 +20,7 @@ def test_held_out_labels_pass_at_about_the_rate(rate):
     assert rate / 2 < (held_out.evidence > threshold(held_out, answers(0.1), rate)).mean() <= rate
 
 
-def test_a_closed_set_heeds_only_unrelated_pictures():
+def test_a_closed_set_counts_only_unrelated_pictures():
     assert threshold(answers(0.8), answers(0.3), closed_set=True) == pytest.approx(0.285, abs=0.01)
 
 

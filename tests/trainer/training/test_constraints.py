@@ -4,7 +4,7 @@ from scipy import sparse
 from trainer.training.constraints import apply_judgements
 
 UNLABELED = np.full(5, -1)
-KIN = np.array([[0, 2, 4], [1, 4, 2], [2, 0, 3], [3, 2, 4], [4, 0, 1]])
+POSITIVES = np.array([[0, 2, 4], [1, 4, 2], [2, 0, 3], [3, 2, 4], [4, 0, 1]])
 
 
 def searches(*columns):
@@ -12,15 +12,15 @@ def searches(*columns):
 
 
 def test_relevant_photos_join_and_irrelevant_ones_leave():
-    kin = apply_judgements(KIN, searches([1, 1, -1, -1, 0]), UNLABELED)
-    assert kin.tolist() == [[1, 0, 4], [0, 1, 4], [2, 3, 2], [3, 2, 4], [4, 0, 1]]
+    positives = apply_judgements(POSITIVES, searches([1, 1, -1, -1, 0]), UNLABELED)
+    assert positives.tolist() == [[1, 0, 4], [0, 1, 4], [2, 3, 2], [3, 2, 4], [4, 0, 1]]
 
 
 def test_searches_that_disagree_are_outvoted():
-    kin = apply_judgements(KIN, searches([1, 0, 0, 1, 0], [1, 0, 0, -1, 0], [-1, 0, 0, 1, 0]), UNLABELED)
-    assert kin.tolist() == KIN.tolist()
+    positives = apply_judgements(POSITIVES, searches([1, 0, 0, 1, 0], [1, 0, 0, -1, 0], [-1, 0, 0, 1, 0]), UNLABELED)
+    assert positives.tolist() == POSITIVES.tolist()
 
 
 def test_photos_of_different_labels_stay_apart():
-    kin = apply_judgements(KIN, searches([1, 1, 0, 1, 0]), np.array([0, 1, 0, -1, 0]))
-    assert (kin[0].tolist(), sorted(kin[3, :2])) == ([3, 0, 2], [0, 1])
+    positives = apply_judgements(POSITIVES, searches([1, 1, 0, 1, 0]), np.array([0, 1, 0, -1, 0]))
+    assert (positives[0].tolist(), sorted(positives[3, :2])) == ([3, 0, 2], [0, 1])

@@ -13,7 +13,7 @@ from onnx import TensorProto, helper
 from edge_agent.errors import FalcnError
 from edge_agent.runtime import load_graph
 from trainer.graph_builder import IR_VERSION, OPSET, GraphBuilder, tensor_info
-from trainer.graphs.encoders.pretrained import encoder_ends, fold
+from trainer.graphs.encoders.pretrained import encoder_signature, fold
 
 DEFAULT_SIZE = 224
 SIZES = range(32, 1025)
@@ -79,26 +79,26 @@ def import_network(
     size = _choose_size(wanted.sides, size)
     names = _anonymize(model)
 
-    graph, writer = model.graph, GraphBuilder(model)
+    graph, builder = model.graph, GraphBuilder(model)
     own_nodes = [helper.make_node("Identity", [""], [names[wanted.name]]), *graph.node]
     outputs = [value for value in graph.output if value.type.tensor_type.elem_type in _FLOATS]
     if not outputs:
         raise FalcnError("it has no float output to take features from")
     for field in ("node", "input", "output", "value_info"):
         graph.ClearField(field)
-    inputs, ends = encoder_ends(size)
+    inputs, ends = encoder_signature(size)
     graph.input.extend(inputs)
-    own_nodes[0].input[0] = _feed(writer, wanted, size, levels)
+    own_nodes[0].input[0] = _feed(builder, wanted, size, levels)
     graph.node.extend(own_nodes)
 
-    vectors = [writer("Cast", value.name, to=TensorProto.FLOAT) for value in outputs]
+    vectors = [builder("Cast", value.name, to=TensorProto.FLOAT) for value in outputs]
     if pool:
         graph.output.extend(tensor_info(name, None) for name in vectors)
         found = load_graph(model.SerializeToString())(picture=np.zeros((1, size, size, 3), np.uint8))
         graph.ClearField("output")
-        pooled = (_pool(writer, name, maps.shape, wanted.planar) for name, maps in zip(vectors, found, strict=True))
-        vectors = [_unit_root(writer, vector) for vector in pooled]
-    writer("Concat", *vectors, output="features", axis=1)
+        pooled = (_pool(builder, name, maps.shape, wanted.planar) for name, maps in zip(vectors, found, strict=True))
+        vectors = [_unit_root(builder, vector) for vector in pooled]
+    builder("Concat", *vectors, output="features", axis=1)
     graph.output.extend(ends)
     folded = fold(model)
     domains = {"", *(message.domain for message in _walk(folded.graph) if isinstance(message, onnx.NodeProto))}
@@ -169,41 +169,41 @@ def _anonymize(model: onnx.ModelProto) -> dict[str, str]:
     return names
 
 
-def _feed(write: GraphBuilder, wanted: _Input, size: int, levels: Levels) -> str:
+def _feed(builder: GraphBuilder, wanted: _Input, size: int, levels: Levels) -> str:
     """From `picture` to what the network takes."""
-    image = write("Cast", write("Transpose", "picture", perm=[0, 3, 1, 2]), to=TensorProto.FLOAT)
+    image = builder("Cast", builder("Transpose", "picture", perm=[0, 3, 1, 2]), to=TensorProto.FLOAT)
     mean, std = 255 * np.array([levels.mean, levels.std], np.float32)[..., None, None]
     if wanted.channels == 1:
-        image = write("Conv", image, np.array(_LUMA, np.float32).reshape(1, 3, 1, 1))
+        image = builder("Conv", image, np.array(_LUMA, np.float32).reshape(1, 3, 1, 1))
         mean, std = mean.mean(axis=0), std.mean(axis=0)
     elif levels.channels == "RGB":
-        image = write("Gather", image, [2, 1, 0], axis=1)
+        image = builder("Gather", image, [2, 1, 0], axis=1)
     if (sides := [side or size for side in wanted.sides]) != [size, size]:
-        image = write("Resize", image, "", "", [1, wanted.channels, *sides], mode="linear")
+        image = builder("Resize", image, "", "", [1, wanted.channels, *sides], mode="linear")
     if wanted.kind != TensorProto.UINT8:
-        image = write("Div", write("Sub", image, mean), std)
+        image = builder("Div", builder("Sub", image, mean), std)
     if not wanted.planar:
-        image = write("Transpose", image, perm=[0, 2, 3, 1])
-    return write("Cast", image, to=wanted.kind)
+        image = builder("Transpose", image, perm=[0, 2, 3, 1])
+    return builder("Cast", image, to=wanted.kind)
 
 
-def _pool(write: GraphBuilder, name: str, shape: tuple[int, ...], planar: bool) -> str:
+def _pool(builder: GraphBuilder, name: str, shape: tuple[int, ...], planar: bool) -> str:
     """An output as one row: a vector as it is, and tokens or a feature map averaged over their places."""
     if len(shape) > 4 or (len(shape) > 1 and shape[0] != 1):
         raise FalcnError(f"an output of {' x '.join(map(str, shape))} is no vector, row of tokens or feature map")
     if len(shape) == 3 and shape[2] > 1:
-        name, planar = write("Reshape", name, [1, shape[1], 1, shape[2]]), False
+        name, planar = builder("Reshape", name, [1, shape[1], 1, shape[2]]), False
     elif len(shape) < 4:
-        return write("Reshape", name, [1, -1])
+        return builder("Reshape", name, [1, -1])
     elif (shape[1] == shape[2]) != (shape[2] == shape[3]):  # the two equal sides of a map tell its layout
         planar = shape[2] == shape[3]
     if not planar:
-        name = write("Transpose", name, perm=[0, 3, 1, 2])
-    return write("Flatten", write("GlobalAveragePool", name))
+        name = builder("Transpose", name, perm=[0, 3, 1, 2])
+    return builder("Flatten", builder("GlobalAveragePool", name))
 
 
-def _unit_root(write: GraphBuilder, vector: str) -> str:
+def _unit_root(builder: GraphBuilder, vector: str) -> str:
     """The signed root, which keeps a few strong channels from drowning the rest, at a length of 1."""
-    sizes = write("Abs", vector)
-    total = write("Add", write("ReduceSum", sizes, [1]), 1e-12)
-    return write("Mul", write("Sign", vector), write("Sqrt", write("Div", sizes, total)))
+    sizes = builder("Abs", vector)
+    total = builder("Add", builder("ReduceSum", sizes, [1]), 1e-12)
+    return builder("Mul", builder("Sign", vector), builder("Sqrt", builder("Div", sizes, total)))

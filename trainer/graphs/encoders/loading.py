@@ -26,19 +26,19 @@ def load_encoder(choice: str, weights: Path | None = None) -> Encoder:
     if name in BUILT_IN:
         return Encoder(name, size or BUILT_IN[name].size)
     if name.lower().endswith(_FILE):
-        with _blaming(choice):
+        with _prefix_errors(choice):
             model = read_network(Path(name).expanduser())
-            return _packed(Path(name).name, *import_network(model, size, Levels.stated_in(model)))
+            return _compressed(Path(name).name, *import_network(model, size, Levels.stated_in(model)))
     if name.startswith(_TIMM):
-        with _blaming(choice):
-            return _packed(name, *_from_timm(name.removeprefix(_TIMM), size, weights))
+        with _prefix_errors(choice):
+            return _compressed(name, *_from_timm(name.removeprefix(_TIMM), size, weights))
     if name not in cards.card_names():
         names = ", ".join([*BUILT_IN, *cards.card_names()])
         raise FalcnError(f"no encoder is named '{choice}': choose from {names}, or give timm/NAME or FILE.onnx")
     card = cards.read_card(name)
     size, checkpoint = size or card.size, cards.fetch_weights(card, weights)
-    with _blaming(choice):
-        return _packed(name, build_network(cards.read_graph(name), checkpoint, card, size), size)
+    with _prefix_errors(choice):
+        return _compressed(name, build_network(cards.read_graph(name), checkpoint, card, size), size)
 
 
 def _split(choice: str) -> tuple[str, int | None]:
@@ -58,12 +58,12 @@ def _from_timm(name: str, size: int | None, weights: Path | None) -> tuple[onnx.
     return timm_network(name, size, weights)
 
 
-def _packed(name: str, network: onnx.ModelProto, size: int) -> Encoder:
+def _compressed(name: str, network: onnx.ModelProto, size: int) -> Encoder:
     return Encoder(name, size, compress_encoder(network, [clean(photograph(thing), size) for thing in _TRIAL_PICTURES]))
 
 
 @contextmanager
-def _blaming(choice: str) -> Iterator[None]:
+def _prefix_errors(choice: str) -> Iterator[None]:
     """Turn whatever goes wrong with a network into one line that names it."""
     try:
         yield

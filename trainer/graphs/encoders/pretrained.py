@@ -31,11 +31,11 @@ def build_network(graph_text: str, checkpoint: bytes, card: Card, size: int) -> 
     graph.model.graph.node.extend(traced.node)
     for name in sorted({name for node in traced.node for name in node.input} & weights.keys()):
         graph.constant(name, weights[name])
-    model = graph.finish(*encoder_ends(size))
+    model = graph.finish(*encoder_signature(size))
     return helper.make_model(fold(model).graph, opset_imports=model.opset_import, ir_version=IR_VERSION)
 
 
-def encoder_ends(size: int) -> tuple[list[onnx.ValueInfoProto], list[onnx.ValueInfoProto]]:
+def encoder_signature(size: int) -> tuple[list[onnx.ValueInfoProto], list[onnx.ValueInfoProto]]:
     """The inputs and outputs of every encoder's graph."""
     return [tensor_info("picture", [1, size, size, 3], TensorProto.UINT8)], [tensor_info("features", [1, None])]
 

@@ -84,7 +84,7 @@ def _trace(model: onnx.ModelProto) -> tuple[dict[str, Array], dict[str, Shape]]:
     session = onnxruntime.InferenceSession(probe.SerializeToString(), options, ["CPUExecutionProvider"])
 
     def run(length: int) -> dict[str, Array]:
-        inputs = {value.name: _made_up(value, length) for value in model.graph.input}
+        inputs = {value.name: _dummy_input(value, length) for value in model.graph.input}
         return inputs | dict(zip(names, session.run(names, inputs), strict=True))
 
     trace = run(2)
@@ -93,7 +93,7 @@ def _trace(model: onnx.ModelProto) -> tuple[dict[str, Array], dict[str, Shape]]:
     return trace, {name: tuple(a if a == b else VARYING for a, b in sides) for name, sides in pairs.items()}
 
 
-def _made_up(value: onnx.ValueInfoProto, length: int) -> Array:
+def _dummy_input(value: onnx.ValueInfoProto, length: int) -> Array:
     kind, rng = value.type.tensor_type, np.random.default_rng(0)
     shape = [side.dim_value or (length if len(kind.shape.dim) == 1 else 1) for side in kind.shape.dim]
     dtype = helper.tensor_dtype_to_np_dtype(kind.elem_type)

@@ -9,8 +9,8 @@ from edge_agent.keypoints.matcher import LEAST_EVIDENCE, KeypointMatcher
 from edge_agent.modelfile.manifest import Scale
 from edge_agent.pictures import Image
 from edge_agent.pictures.resizing import fit_within
-from trainer.training.keypoints.references import trimmed
-from trainer.training.keypoints.simulation import FRAME, paste_in_clutter, through_camera
+from trainer.training.keypoints.references import trim_margins
+from trainer.training.keypoints.simulation import FRAME, paste_in_clutter, simulate_camera
 
 _MOST_THRESHOLD = 6.0
 """A photo that fits with more evidence is truly in the picture, under whatever label: no stranger, but a duplicate."""
@@ -19,8 +19,8 @@ _SPREAD = 0.5
 
 def shots(photo: Image, count: int, seed: Sequence[int]) -> Iterable[Image]:
     """Shots of the photo in clutter. Every second one is through a bad camera."""
-    rng, thing = np.random.default_rng(seed), trimmed(fit_within(photo, FRAME[0]))
-    return (through_camera(paste_in_clutter(thing, rng), rng, badly=turn % 2 == 1) for turn in range(count))
+    rng, thing = np.random.default_rng(seed), trim_margins(fit_within(photo, FRAME[0]))
+    return (simulate_camera(paste_in_clutter(thing, rng), rng, corrupted=turn % 2 == 1) for turn in range(count))
 
 
 def best_match(matcher: KeypointMatcher, frame: Image, without: Container[int] = ()) -> tuple[int, float]:

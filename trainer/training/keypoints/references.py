@@ -25,19 +25,19 @@ _PLAIN = 12
 
 def describe(photo: Image) -> Reference | None:
     """Keypoints that recur in tilted and blurred copies of the photo, each unlike those before it. None if too few."""
-    thing = trimmed(fit_within(photo, 2 * SIDE))
+    thing = trim_margins(fit_within(photo, 2 * SIDE))
     scale = SIDE / max(thing.shape[:2])
     size = np.maximum(np.rint(scale * np.array(thing.shape[1::-1])), 1).astype(int)
     picture: Image = np.asarray(
         cv2.resize(thing, size.tolist(), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     )
     found = Keypoints(*map(np.concatenate, zip(*(_of_copy(picture, *copy) for copy in _COPIES), strict=True)))
-    if len(found.places) < _FEWEST * len(_COPIES):
+    if len(found.positions) < _FEWEST * len(_COPIES):
         return None
-    return Reference.of((int(size[0]), int(size[1])), found.only(_most_typical(found)), miniature(picture))
+    return Reference.of((int(size[0]), int(size[1])), found.select(_most_typical(found)), miniature(picture))
 
 
-def trimmed(photo: Image) -> Image:
+def trim_margins(photo: Image) -> Image:
     """The photo without margins of one colour, which are no part of the thing."""
     differs = cv2.absdiff(photo, np.full_like(photo, photo[0, 0])).max(axis=2) > _PLAIN
     left, top, width, height = cv2.boundingRect(differs.astype(np.uint8))
@@ -54,15 +54,15 @@ def _of_copy(picture: Image, turn: float, squeeze: float, blur: float) -> Keypoi
     copy = cv2.GaussianBlur(copy, (0, 0), blur) if blur else copy
     seen = detect(np.asarray(copy), Pyramid(int(extent.prod()), _COUNT, _LEVELS, _STEP))
     back = np.linalg.inv(linear).T
-    places, arrows = (as_pairs(seen.places) - shift) @ back, as_pairs(seen.arrows) @ back
-    inside = ((places > 3) & (places < size - 3)).all(axis=1)
-    return Keypoints(as_points(places), as_points(arrows), seen.descriptors).only(inside)
+    positions, arrows = (as_pairs(seen.positions) - shift) @ back, as_pairs(seen.arrows) @ back
+    inside = ((positions > 3) & (positions < size - 3)).all(axis=1)
+    return Keypoints(as_points(positions), as_points(arrows), seen.descriptors).select(inside)
 
 
 def _most_typical(found: Keypoints) -> Array:
     """Greedily, the keypoint that stands for the most others at its place that nothing chosen stands for yet."""
     distances, nearest = hamming.nearest(found.descriptors, found.descriptors, _PEERS)
-    same_place = np.abs(found.places[nearest] - found.places[:, None]) < 0.15 * np.abs(found.arrows[:, None])
+    same_place = np.abs(found.positions[nearest] - found.positions[:, None]) < 0.15 * np.abs(found.arrows[:, None])
     stands_for = same_place * np.clip(1 - distances / _UNLIKE, 0, 1)
     covered, chosen = np.zeros(len(nearest)), list[int]()
     while len(chosen) < min(KEPT, len(nearest)):

@@ -42,7 +42,7 @@ class FittedKeypoints:
     findings: KeypointFindings
 
 
-def unproven(labels: Array, copies: Array, known: Answers) -> Array:
+def keypoint_candidates(labels: Array, copies: Array, known: Answers) -> Array:
     """The photos of those labels that cross-validation did not show the network to recognise."""
     groups, count = labels + 1, labels.max() + 2
     distinct = np.bincount(np.unique(np.column_stack([groups, renumber(copies)]), axis=0)[:, 0], minlength=count)
@@ -60,8 +60,8 @@ class KeypointSelector:
         self._labels = data.gallery.labels
         self._rng = np.random.default_rng(settings.seed)
 
-    def is_worthwhile(self, photos: Array, name: Callable[[Image], int]) -> bool:
-        """Whether keypoints find enough that the network, whose answer `name` gives, does not."""
+    def is_worthwhile(self, photos: Array, predict: Callable[[Image], int]) -> bool:
+        """Whether keypoints find enough that the network, whose answer `predict` gives, does not."""
         reach = len(set(self._labels[photos])) / len(self._data.labels)
         if reach < LEAST_GAIN:
             return False
@@ -72,7 +72,7 @@ class KeypointSelector:
 
         def rescued(photo: int, shot: Image) -> bool:
             found, evidence = best_match(matcher, shot)
-            return evidence >= LEAST_EVIDENCE and self._labels[found] == self._labels[photo] != name(shot)
+            return evidence >= LEAST_EVIDENCE and self._labels[found] == self._labels[photo] != predict(shot)
 
         return reach * float(np.mean(self._try(tried, 2, rescued, "Trying keypoints"))) >= LEAST_GAIN
 

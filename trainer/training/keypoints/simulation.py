@@ -44,8 +44,8 @@ def paste(photo: Image, scene: Image, center: np.ndarray, side: float, rng: Gene
     )
 
 
-def through_camera(frame: Image, rng: Generator, *, badly: bool) -> Image:
+def simulate_camera(frame: Image, rng: Generator, *, corrupted: bool) -> Image:
     """The frame through a lens and a sensor. Even good ones are softer and flatter than a scan."""
     soft = cv2.GaussianBlur(frame, (0, 0), rng.uniform(0.5, 1.5))
     frame = np.asarray(cv2.convertScaleAbs(soft, alpha=rng.uniform(0.55, 0.9), beta=rng.uniform(0, 25)))
-    return corrupt(frame, int(rng.choice(_FAULTS)), rng) if badly else frame
+    return corrupt(frame, int(rng.choice(_FAULTS)), rng) if corrupted else frame

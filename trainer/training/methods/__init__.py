@@ -29,7 +29,9 @@ def choose_classifier(
     scaling = fit_scaling(data.gallery.features, encoders) if settings.encoders else None
     head, seed, first = choose_head(settings), settings.seed, columns[0]
     if settings.cuckoo:
-        splits = two_folds(data.gallery.seen_by(first), data.strangers.seen_by(first), seed, scaling and scaling[first])
+        splits = two_folds(
+            data.gallery.select_features(first), data.strangers.select_features(first), seed, scaling and scaling[first]
+        )
         head = tune(head, splits, seed, progress)
     if settings.vote and scaling:
         return partial(Ensemble, head=head, seed=seed, scaling=scaling, columns=columns)

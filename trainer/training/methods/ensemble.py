@@ -21,7 +21,9 @@ class Ensemble(Classifier):
         self, gallery: Examples, strangers: Examples, head: Any, seed: int, scaling: Scaling, columns: Sequence[slice]
     ) -> None:
         self._columns = columns
-        first, *others = ((gallery.seen_by(own), strangers.seen_by(own), head, seed, scaling[own]) for own in columns)
+        first, *others = (
+            (gallery.select_features(own), strangers.select_features(own), head, seed, scaling[own]) for own in columns
+        )
         super().__init__(*first)
         self._others = [Classifier(*arguments) for arguments in others]
 

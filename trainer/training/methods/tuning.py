@@ -33,8 +33,8 @@ class Rows(NamedTuple):
 
 
 class Split(NamedTuple):
-    taught: Rows
-    asked: Rows
+    train: Rows
+    test: Rows
 
 
 def tune(
@@ -67,7 +67,7 @@ def point_of(network: EvidenceClassifier) -> Array:
 
 
 def validation_error(head: EvidenceClassifier, splits: Sequence[Split]) -> float:
-    return float(np.mean([squared_error(clone(head).fit(*taught, NO_LABEL), asked) for taught, asked in splits]))
+    return float(np.mean([squared_error(clone(head).fit(*train, NO_LABEL), test) for train, test in splits]))
 
 
 def squared_error(head: EvidenceClassifier, rows: Rows) -> float:
