@@ -12,7 +12,7 @@ Pixels = Annotated[int, Meta(ge=16, le=16_384)]
 
 
 class CameraSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    """docs/configuration.md explains each."""
+    """One camera's source, thresholds and zones. docs/configuration.md explains each setting."""
 
     source: str | int
     name: Annotated[str, Meta(min_length=1, max_length=100)] = "camera"

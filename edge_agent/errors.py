@@ -2,7 +2,7 @@
 
 
 class FalcnError(Exception):
-    """Something that the user can mend."""
+    """The base of all errors whose cause the user can fix."""
 
 
 class PictureError(FalcnError):

@@ -1,4 +1,4 @@
-"""The cluster-partitioned index: each photo's embedding in 8 bits a dimension, stored with its cluster's others."""
+"""The inverted-file (IVF) index: each photo's embedding, quantized to 8 bits a dimension and stored by cluster."""
 
 from typing import Annotated, Any, cast
 
@@ -39,6 +39,7 @@ class IndexTable(Struct, frozen=True):
 
     @classmethod
     def build(cls, embeddings: Vectors, cluster_of: Numbers, clusters: int, cutoff: float) -> "IndexTable":
+        """Quantize `embeddings` (photos x dimensions) into a new table. `cluster_of` gives each photo's cluster."""
         bound = np.full(embeddings.shape[1], _LEAST_BOUND)
         return cls(clusters, cutoff, (-bound).tolist(), bound.tolist(), memoryview(b""), memoryview(b"")).edited(
             np.zeros(0, bool), embeddings, cluster_of
@@ -53,15 +54,19 @@ class IndexTable(Struct, frozen=True):
         return len(self.cluster_of) // 4
 
     def embeddings(self) -> Vectors:
-        """Each photo's embedding, as nearly as its code tells."""
+        """Decode the codes into approximate embeddings, as photos x dimensions."""
         decoded: Vectors = _quantizer(self.lows, self.highs).decode(self.code_rows())
         return decoded.clip(np.array(self.lows, np.float32), np.array(self.highs, np.float32), decoded)
 
     def code_rows(self) -> NDArray[np.uint8]:
+        """Give the 8-bit codes as photos x dimensions."""
         return np.frombuffer(self.codes, np.uint8).reshape(-1, self.dimensions)
 
     def edited(self, kept: NDArray[np.bool_], added: Vectors, cluster_of: Numbers) -> "IndexTable":
-        """The `kept` photos, and then the added ones. Codes stay as they are unless those need wider bounds."""
+        """Give a table of the `kept` photos, followed by the `added` embeddings in the clusters `cluster_of`.
+
+        Codes stay as they are unless the added ones need wider bounds.
+        """
         lows = np.minimum(self.lows, added.min(axis=0, initial=0)).tolist()
         highs = np.maximum(self.highs, added.max(axis=0, initial=0)).tolist()
         codes = _quantizer(lows, highs).compute_codes(np.concatenate([self.embeddings()[kept], added]))
@@ -71,7 +76,7 @@ class IndexTable(Struct, frozen=True):
 
 
 class Index:
-    """Finds the photos nearest to an embedding by scanning only the clusters that it belongs to most."""
+    """Approximate nearest-neighbour search, which scans only the clusters where the query has high membership."""
 
     def __init__(self, table: IndexTable) -> None:
         cluster_of, codes = np.frombuffer(table.cluster_of, "<u4"), table.code_rows()
@@ -94,7 +99,10 @@ class Index:
         self._depths: dict[int, Any] = {}
 
     def search(self, embedding: Vectors, memberships: Vectors, count: int) -> tuple[Numbers, Vectors]:
-        """The nearest photos' numbers and squared distances, best first."""
+        """Find the `count` photos nearest to an embedding, and give their numbers and squared distances, best first.
+
+        `memberships` holds the embedding's membership of each cluster.
+        """
         count = min(count, self._photos)
         least = self.cutoff * memberships.item(memberships.argmax())
         photos, distances = self._scan(embedding, (memberships >= least).nonzero()[0], count)
@@ -120,6 +128,7 @@ class Index:
 
 
 def cosine(squared_distance: float) -> float:
+    """Convert the squared distance between two unit vectors to their cosine similarity."""
     return 1 - squared_distance / 2
 
 

@@ -58,9 +58,11 @@ class Result(Struct, frozen=True):
 
 
 def logit(score: float) -> float:
+    """Convert a score from 0 to 1 to log odds, which stay finite at both ends."""
     score = min(max(score, 1e-6), 1 - 1e-6)
     return math.log(score / (1 - score))
 
 
 def sigmoid(odds: float) -> float:
+    """Convert log odds to a score from 0 to 1."""
     return 1 / (1 + math.exp(-odds))

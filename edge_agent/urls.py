@@ -8,7 +8,7 @@ from edge_agent.errors import FalcnError
 
 @dataclass(frozen=True)
 class Url:
-    """Printing one gives only its scheme, host and port: cameras take passwords in the path and the query too."""
+    """A parsed URL that prints only its scheme, host and port: cameras take passwords in the path and query too."""
 
     scheme: str
     host: str
@@ -20,6 +20,7 @@ class Url:
 
     @classmethod
     def parse(cls, text: str) -> "Url":
+        """Parse a URL, or raise a `FalcnError` that quotes none of it."""
         advice = "in a user name or password, write / ? # [ ] as %2F %3F %23 %5B %5D, and elsewhere write @ as %40"
         try:
             parts = urlsplit(text.strip())

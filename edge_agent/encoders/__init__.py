@@ -1,4 +1,4 @@
-"""From a frame to one vector of features."""
+"""Feature extraction: from a BGR frame to one feature vector."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -19,7 +19,7 @@ from edge_agent.timing import Timer, no_timer
 
 
 class Encoder(NamedTuple):
-    """A way to describe a clean picture of `size` x `size`: by a network's graph or, with none, by `BUILT_IN` code."""
+    """A feature extractor for cleaned pictures of `size` x `size`: a network's graph or, with none, `BUILT_IN` code."""
 
     name: str
     size: int
@@ -27,7 +27,7 @@ class Encoder(NamedTuple):
 
 
 class Execution(NamedTuple):
-    """How networks run: on so many threads for each frame, on a GPU if one is allowed, and under which timer."""
+    """How networks run: the threads for each frame, the GPU if one is allowed, and the timer of the stages."""
 
     threads: int = 1
     gpu: Gpu | None = None
@@ -38,17 +38,17 @@ ONE_THREAD = Execution()
 
 
 def read_graph(model: ModelFile, name: str) -> bytes:
-    """A model's graph, in the format that this machine runs."""
+    """Read the bytes of a model's graph `name`, in the format that this machine runs."""
     return model.read(graph_part(model.manifest.parts, name))
 
 
 def read_encoders(model: ModelFile) -> list[Encoder]:
-    """A model's encoders, with their graphs in the format that this machine runs."""
+    """Read a model's encoders, with their graphs in the format that this machine runs."""
     return [Encoder(e.name, e.size, read_graph(model, e.part) if e.part else None) for e in model.manifest.encoders]
 
 
 class FeatureExtractor:
-    """Takes a BGR frame of any size, cleans it, and gives the encoders' features joined end to end."""
+    """Takes a BGR frame of any size, cleans it, and gives the encoders' features concatenated in one vector."""
 
     def __init__(self, encoders: Sequence[Encoder], execution: Execution = ONE_THREAD) -> None:
         self._timer = execution.timer
@@ -64,7 +64,7 @@ class FeatureExtractor:
         return min(self._accelerators, key=ACCELERATORS.index, default=ACCELERATORS[0])
 
     def each(self, frame: Image) -> Iterator[Vectors]:
-        """Each encoder's features, worked out only when asked for. Those of one size share one cleaned picture."""
+        """Yield each encoder's features of a frame, lazily. Encoders of one size share one cleaned picture."""
         pictures: dict[int, Image] = {}
         for size, encode in self._encoders:
             if size not in pictures:

@@ -9,7 +9,7 @@ from edge_agent.runtime import Vectors
 
 
 class BuiltIn(NamedTuple):
-    """`encode` gives the features of a clean, square picture, whose side is by default `size`."""
+    """A hand-crafted encoder. `encode` gives the features of a clean, square picture, by default of side `size`."""
 
     encode: Callable[[Image], Vectors]
     size: int

@@ -21,12 +21,12 @@ _COLOR_SHARE = 0.4
 
 
 def encode(picture: Image) -> Vectors:
-    """The features of a clean, square picture."""
+    """Compute the feature vector of a clean, square BGR picture."""
     return np.concatenate(list(describe(picture).values()), dtype=np.float32)
 
 
 def describe(picture: Image) -> dict[str, Vectors]:
-    """The features by kind. The weights were chosen by cross-validation."""
+    """Compute each kind of feature of a picture, by name. The kinds' weights were chosen by cross-validation."""
     smooth = blur(picture)
     hsv = np.asarray(cv2.cvtColor(smooth, cv2.COLOR_BGR2HSV), np.uint8)
     gray = np.asarray(cv2.cvtColor(smooth, cv2.COLOR_BGR2GRAY), np.uint8)
@@ -44,12 +44,12 @@ def describe(picture: Image) -> dict[str, Vectors]:
 
 
 def blur(picture: Image) -> Image:
-    """The Gaussian filter that comes before every feature."""
+    """Apply the 3 x 3 Gaussian filter that comes before every feature."""
     return np.asarray(cv2.GaussianBlur(picture, (3, 3), 0), np.uint8)
 
 
 def colors(hsv: Image, bins: tuple[int, int, int]) -> Vectors:
-    """The joint histogram of so many hues, saturations and values, for the whole picture and for its middle."""
+    """Compute the joint HSV histogram with these `bins`, for the whole picture and for its middle."""
     margin = len(hsv) // 4
     areas = (hsv, hsv[margin:-margin, margin:-margin])
     counts = [cv2.calcHist([area], [0, 1, 2], None, bins, [0, 180, 0, 256, 0, 256]) for area in areas]
@@ -57,7 +57,7 @@ def colors(hsv: Image, bins: tuple[int, int, int]) -> Vectors:
 
 
 def texture(gray: Image) -> Vectors:
-    """Entropy and maximum of the grey levels' co-occurrence: across, down and along both diagonals."""
+    """Compute the entropy and maximum of the grey-level co-occurrence matrix: across, down and along both diagonals."""
     pairs = (
         (gray[:, :-2], gray[:, 2:]),
         (gray[:-2], gray[2:]),
@@ -71,7 +71,7 @@ def texture(gray: Image) -> Vectors:
 
 
 def edges(gray: Image) -> Vectors:
-    """How much edge runs at each angle, in the whole picture and in each cell of a grid."""
+    """Compute histograms of oriented gradients, for the whole picture and for each cell of a grid."""
     strength, angle = cv2.cartToPolar(cv2.Sobel(gray, cv2.CV_32F, 1, 0), cv2.Sobel(gray, cv2.CV_32F, 0, 1))
     # Bins are centred on the axes, where made things have their edges, and ignore which side is the brighter.
     bins = (angle * (_ANGLES / np.pi) + 0.5).astype(np.intp) % _ANGLES + _ANGLES * _cells(len(gray), _GRID)
@@ -80,7 +80,7 @@ def edges(gray: Image) -> Vectors:
 
 
 def patterns(levels: Vectors) -> Vectors:
-    """How often each random filter, or its negative, answers most strongly, in each quarter of a YCrCb picture.
+    """Count how often each random filter, or its negative, responds most strongly in each quarter of a YCrCb picture.
 
     Counting the winners tells much more than the mean answers do, which all rise and fall with the contrast.
     """

@@ -35,7 +35,7 @@ Numbers = NDArray[np.float64]
 
 
 def encode(picture: Image) -> Vectors:
-    """The `FEATURES` of a clean, square picture, then of its half and its quarter."""
+    """Compute the `FEATURES` of a clean, square BGR picture at full, half and quarter size, as one vector."""
     levels = [np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), np.uint8)]
     for _ in range(SCALES - 1):
         levels.append(np.asarray(cv2.pyrDown(levels[-1]), np.uint8))
@@ -43,7 +43,7 @@ def encode(picture: Image) -> Vectors:
 
 
 def describe(gray: Image) -> Numbers:
-    """The six `FEATURES` of a grey picture."""
+    """Compute the six `FEATURES` of a grey picture."""
     directions = _directions(gray)
     measures = np.array(
         [

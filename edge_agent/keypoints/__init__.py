@@ -1,1 +1,1 @@
-"""Finding flat things in clutter: keypoints vote for photos, and geometry checks the best few."""
+"""Finding flat things in clutter: ORB keypoints vote for photos, and geometric verification checks the best few."""

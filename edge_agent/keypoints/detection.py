@@ -1,4 +1,4 @@
-"""ORB keypoints of a noisy picture."""
+"""Detecting ORB keypoints in a noisy picture."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from edge_agent.pictures.cleaning import has_impulses, remove_impulses
 
 DESCRIPTOR_BYTES = 32
 Points = NDArray[np.complex64]
-"""Places or directions in a picture as `x + iy`, so that turning and scaling them is one multiplication."""
+"""Positions or directions in a picture as `x + iy`, so that rotating and scaling them is one multiplication."""
 
 _SMOOTHING = 0.6
 _CLIPPED = 0.01
@@ -22,18 +22,25 @@ _LEAST_CONTRAST = 12
 
 
 class Keypoints(NamedTuple):
-    """Each keypoint's place, its arrow (its size and orientation), both in the picture's pixels, and its descriptor."""
+    """Each keypoint's position and arrow, both in pixels, and its binary descriptor.
+
+    An arrow is a vector whose length is the keypoint's size and whose angle is its orientation.
+    """
 
     positions: Points
     arrows: Points
     descriptors: NDArray[np.uint8]
 
     def select(self, chosen: NDArray[np.bool_ | np.integer]) -> "Keypoints":
+        """Give the keypoints that a mask or an array of indices chooses."""
         return Keypoints(self.positions[chosen], self.arrows[chosen], self.descriptors[chosen])
 
 
 class Pyramid(NamedTuple):
-    """Where to look for up to `most` keypoints: in the picture at `pixels` in all, and at smaller sizes."""
+    """The image pyramid in which up to `most` keypoints are detected.
+
+    Its first level has about `pixels` pixels in all, and each further one is `step` times smaller each way.
+    """
 
     pixels: int
     most: int
@@ -42,6 +49,7 @@ class Pyramid(NamedTuple):
 
 
 def detect(picture: Image, pyramid: Pyramid) -> Keypoints:
+    """Detect the ORB keypoints of a BGR picture, in that picture's coordinates."""
     scale = min((pyramid.pixels / (picture.shape[0] * picture.shape[1])) ** 0.5, 2.0)
     size = np.maximum(np.rint(scale * np.array(picture.shape[1::-1])), 2 * _BORDER).astype(int)
     orb = cv2.ORB.create(
@@ -62,10 +70,12 @@ def detect(picture: Image, pyramid: Pyramid) -> Keypoints:
 
 
 def as_points(pairs: NDArray[np.number]) -> Points:
+    """Convert N x 2 coordinates to N complex points."""
     return np.ascontiguousarray(pairs, np.float32).view(np.complex64).ravel()
 
 
 def as_pairs(points: Points) -> NDArray[np.float32]:
+    """Convert N complex points to N x 2 coordinates."""
     return np.ascontiguousarray(points, np.complex64).view(np.float32).reshape(-1, 2)
 
 

@@ -1,4 +1,4 @@
-"""Checking that a reference really lies in a frame, and where."""
+"""Geometric verification: checking with RANSAC that a reference photo really lies in a frame, and where."""
 
 from typing import NamedTuple
 
@@ -18,15 +18,19 @@ _LEAST_PAIRS = 4
 _PERSPECTIVE_PAIRS = 10
 """Fewer pairs than this fix an affine map better than a homography."""
 _SLACK = 0.35
-"""How far a tilt may move a place from where one pair alone expects it, as a share of the way between them."""
+"""How far a tilt may move a keypoint from where one pair alone expects it, as a share of the way between them."""
 _TOLERANCE, _CELL = 3.0, 8
-"""In the reference's pixels: how near a warp must bring a pair, and how far apart two places are distinct."""
+"""In the reference's pixels: how near a warp must bring a pair, and how far apart two positions are distinct."""
 _SAMPLES = 3
 _NEXT = [1, 2, 3, 0]
 
 
 class Alignment(NamedTuple):
-    """A reference's corners in a frame's pixels, how many places of it agree on them, and its likeness from -1 to 1."""
+    """Where a reference lies in a frame.
+
+    `corners` are in the frame's pixels, `support` counts the distinct inliers, and `correlation`, from -1 to 1,
+    compares the reference's pixels with the frame's there.
+    """
 
     corners: Points
     support: int
@@ -34,16 +38,20 @@ class Alignment(NamedTuple):
 
     @property
     def evidence(self) -> float:
-        """Chance gives about 0.2, a logo that two things share about 1, and the thing itself 5 to 100."""
+        """The strength of the match: about 0.2 by chance, 1 for a shared logo, and 5 to 100 for the thing itself."""
         return self.support * max(self.correlation, 0.15) ** 2
 
     def covers(self, positions: Points) -> NDArray[np.bool_]:
+        """Give a mask of the `positions` that lie inside the aligned outline."""
         edges = self.corners[_NEXT] - self.corners
         return np.asarray((((positions - self.corners[:, None]) * edges[:, None].conj()).imag >= 0).all(axis=0))
 
 
 def align(reference: Reference, seen: Keypoints, frame: Image) -> Alignment | None:
-    """Where most of the reference's keypoints agree that it is, unless no camera could see it so."""
+    """Fit a homography or an affine map from the reference to the frame's keypoints `seen`, by RANSAC.
+
+    Gives None if too few keypoints match, or if no camera could see the reference so.
+    """
     known, seen = _consistent_matches(*_match_descriptors(reference.keypoints(), seen))
     if len(known.positions) < _LEAST_PAIRS:
         return None
@@ -59,7 +67,7 @@ def align(reference: Reference, seen: Keypoints, frame: Image) -> Alignment | No
     outline = np.array([[[0, 0], [width, 0], [width, height], [0, height]]], np.float32)
     for warp, inliers in warps:
         if warp is not None and _is_plausible(corners := as_points(cv2.perspectiveTransform(outline, warp)), reference):
-            # One corner is often found at several sizes, so places count and keypoints do not.
+            # One corner is often found at several sizes, so positions count and keypoints do not.
             support = len(set(as_points(source[inliers.ravel() > 0] // _CELL).tolist()))
             return Alignment(corners, support, _correlation(reference, frame, warp))
     return None
@@ -74,7 +82,7 @@ def _match_descriptors(known: Keypoints, seen: Keypoints) -> tuple[Keypoints, Ke
 
 
 def _consistent_matches(known: Keypoints, seen: Keypoints) -> tuple[Keypoints, Keypoints]:
-    """One pair alone says how the thing is turned, scaled and moved. Keep the largest group that roughly agrees."""
+    """Keep the largest group of matches that roughly agree on rotation, scale and shift. One match fixes all three."""
     if not len(known.positions):
         return known, seen
     motions = seen.arrows / known.arrows
@@ -108,11 +116,12 @@ def _correlation(reference: Reference, frame: Image, warp: NDArray[np.floating])
 
 
 def miniature(picture: Image) -> Image:
+    """Shrink a picture to `MINIATURE_SIDE` pixels each way, for the correlation check."""
     return np.asarray(cv2.resize(picture, (MINIATURE_SIDE, MINIATURE_SIDE), interpolation=cv2.INTER_AREA))
 
 
 def _high_pass(picture: Image) -> NDArray[np.float32]:
-    """Without the shading, and scaled to length 1. The root keeps glare and strong edges from outweighing the rest."""
+    """Remove the shading, and scale to length 1. The root keeps glare and strong edges from outweighing the rest."""
     values = picture.astype(np.float32)
     detail = cv2.GaussianBlur(values, (3, 3), 0.7) - cv2.blur(values, (7, 7))
     detail = detail / np.sqrt(np.abs(detail) + 4)

@@ -1,4 +1,4 @@
-"""Comparing binary descriptors, on the calling thread alone."""
+"""Nearest neighbours by Hamming distance, on the calling thread alone."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """FAISS would spread these small jobs over every core, where its threads spin for longer than they work."""
+    """Limit FAISS to one thread within the block. On such small jobs its threads spin for longer than they work."""
     before = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)  # a setting of this thread only
     try:
@@ -22,7 +22,7 @@ def one_thread() -> Iterator[None]:
 def nearest(
     descriptors: NDArray[np.uint8], among: NDArray[np.uint8], count: int = 1
 ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """For each descriptor, a row of the distances to the `count` nearest, and a row of their numbers."""
+    """Find each descriptor's `count` nearest in `among`. Gives distances and indices, each as descriptors x `count`."""
     with one_thread():
         distances, numbers = faiss.knn_hamming(descriptors, among, count)
     return distances, numbers

@@ -1,4 +1,4 @@
-"""The keypoints of reference photos. The most telling ones are also stored by cluster, and those vote."""
+"""The keypoints of reference photos, and an inverted file of the most distinctive ones, which collects votes."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from edge_agent.keypoints.hamming import one_thread
 from edge_agent.pictures import Image
 
 SIDE = 256
-"""The pixels along a reference's longer side. So a place fits two bytes."""
+"""The pixels along a reference's longer side, so that a position fits two bytes."""
 MINIATURE_SIDE = 24
 
 _VOTES_EACH = 4
@@ -25,7 +25,7 @@ _DIRECTIONS = np.exp(1j * np.pi / 128 * np.arange(256)).astype(np.complex64)
 
 
 class Reference(Struct, frozen=True, array_like=True):
-    """What is kept of a flat thing's photo."""
+    """The stored keypoints and miniature of a flat thing's photo. `size` is its width and height in pixels."""
 
     size: tuple[int, int]
     shapes: bytes
@@ -36,17 +36,20 @@ class Reference(Struct, frozen=True, array_like=True):
 
     @classmethod
     def of(cls, size: tuple[int, int], keypoints: Keypoints, miniature: Image) -> "Reference":
+        """Pack a photo's keypoints and miniature for storage."""
         angles = np.rint(np.angle(keypoints.arrows) * (128 / np.pi)) % 256
         shapes = np.column_stack([as_pairs(keypoints.positions), np.abs(keypoints.arrows) + 0.5, angles]).clip(0, 255)
         return cls(size, shapes.astype(np.uint8).tobytes(), keypoints.descriptors.tobytes(), miniature.tobytes())
 
     def keypoints(self) -> Keypoints:
+        """Unpack the keypoints, in the reference's pixels."""
         shapes = np.frombuffer(self.shapes, np.uint8).reshape(-1, 4)
         return Keypoints(
             as_points(shapes[:, :2] + 0.5), shapes[:, 2] * _DIRECTIONS[shapes[:, 3]], rows(self.descriptors)
         )
 
     def picture(self) -> Image:
+        """Unpack the miniature as a BGR picture."""
         return np.frombuffer(self.miniature, np.uint8).reshape(MINIATURE_SIDE, MINIATURE_SIDE, 3)
 
 
@@ -59,7 +62,7 @@ class Entry(Struct, frozen=True, array_like=True):
 
 
 class KeypointTable(Struct, frozen=True):
-    """The index as it is stored."""
+    """The keypoint index as a model file stores it."""
 
     centers: bytes
     """A descriptor for each cluster."""
@@ -67,7 +70,7 @@ class KeypointTable(Struct, frozen=True):
 
 
 class Votes(NamedTuple):
-    """A frame's votes: the keypoint that cast each, its choice among the `entries` and turns, and its weight."""
+    """A frame's votes: for each, the keypoint that cast it, its choice of entry and rotation bin, and its weight."""
 
     entries: NDArray[np.integer]
     voters: NDArray[np.integer]
@@ -75,7 +78,10 @@ class Votes(NamedTuple):
     weights: NDArray[np.floating]
 
     def ranking(self, voting: NDArray[np.bool_]) -> Iterator[tuple[int, float]]:
-        """Each entry and its votes, best first. Only the `voting` keypoints that agree on its turn count."""
+        """Yield each entry's number and its total vote, best first.
+
+        Only the keypoints in the mask `voting` count, and only those that agree on the entry's rotation.
+        """
         votes = np.bincount(self.choices, self.weights * voting[self.voters], len(self.entries) * _ROTATION_BINS)
         by_rotation = votes.reshape(-1, _ROTATION_BINS)
         totals = (by_rotation + np.roll(by_rotation, 1, axis=1)).max(axis=1)
@@ -83,7 +89,7 @@ class Votes(NamedTuple):
 
 
 class KeypointIndex:
-    """Says which references a frame's keypoints resemble most."""
+    """An inverted file of binary descriptors, which finds the references that a frame's keypoints resemble most."""
 
     def __init__(self, table: KeypointTable) -> None:
         self.entries = table.entries
@@ -112,7 +118,7 @@ class KeypointIndex:
         self._lists.ntotal = len(ids)
 
     def vote(self, seen: Keypoints) -> Votes:
-        """Each of a frame's keypoints votes for the references with the few stored ones nearest to it."""
+        """Let each of a frame's keypoints vote for the references that hold its few nearest descriptors."""
         with one_thread():
             distances, ids = self._lists.search(seen.descriptors, _VOTES_EACH + 1)
         closeness = np.exp(-((distances / _VOTE_WIDTH) ** 2))
@@ -128,4 +134,5 @@ class KeypointIndex:
 
 
 def rows(descriptors: bytes) -> NDArray[np.uint8]:
+    """View packed descriptors as an array of keypoints x `DESCRIPTOR_BYTES`."""
     return np.frombuffer(descriptors, np.uint8).reshape(-1, DESCRIPTOR_BYTES)

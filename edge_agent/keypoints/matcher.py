@@ -1,4 +1,4 @@
-"""From a frame to the references that lie in it."""
+"""Keypoint matching: from a frame to the reference photos that lie in it."""
 
 from collections.abc import Container, Iterator
 from itertools import islice
@@ -24,18 +24,23 @@ _LEAST_VOTES = 2.2
 
 
 class Match(NamedTuple):
+    """A gallery photo's number, and where it lies in the frame."""
+
     photo: int
     alignment: Alignment
 
 
 class KeypointMatcher:
-    """Stateless and thread-safe."""
+    """Finds reference photos in frames by voting and geometric verification. It is stateless and thread-safe."""
 
     def __init__(self, table: KeypointTable) -> None:
         self._index = KeypointIndex(table)
 
     def find(self, frame: Image, without: Container[int] = ()) -> Iterator[list[Match]]:
-        """For each place in turn, the photos that fit there, best first. The last place may hold only chance fits."""
+        """For each place in the frame in turn, yield the photos that match there, best first.
+
+        The photos numbered in `without` are ignored. The last place may hold only chance matches.
+        """
         seen = detect(frame, _FRAME_PYRAMID)
         all_votes, free = self._index.vote(seen), np.ones(len(seen.positions), bool)
         for turn in range(MOST_THINGS):

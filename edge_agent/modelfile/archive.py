@@ -50,22 +50,22 @@ class ModelFile:
             raise ModelError(_UNPACKS_TOO_LARGE)
 
     def read(self, name: str) -> bytes:
-        """The bytes of the part that the manifest lists under this name."""
+        """Read and verify the bytes of the part that the manifest lists under this name."""
         with self.stream(name) as take:
             return take(self.manifest.parts[name].size)
 
     def table(self, name: str, kind: type[T]) -> T:
-        """A part that is stored as MessagePack. Fields of the type `memoryview` are not copied out of it."""
+        """Decode a MessagePack part as `kind`. Fields of the type `memoryview` are not copied out of it."""
         return msgspec.msgpack.decode(self.read(name), type=kind)
 
     def check(self, name: str) -> None:
-        """Raise unless the part is whole. It stays on disk."""
+        """Verify a part's checksum without holding it in memory, or raise `ModelError`."""
         with self.stream(name):
             pass
 
     @contextmanager
     def stream(self, name: str) -> Iterator[Callable[[int], bytes]]:
-        """Gives a function that takes so many of a part's next bytes. The checksum is verified as the block ends."""
+        """Give a function that reads so many of a part's next bytes. The checksum is verified as the block ends."""
         if name not in self.manifest.parts:
             raise ModelError(f"it is damaged: it has no part '{name}'")
         part, checksum = self.manifest.parts[name], hashlib.sha256()
@@ -108,6 +108,7 @@ def open_model(path: StrPath) -> Iterator[ModelFile]:
 
 
 def describe(data: bytes) -> Part:
+    """Give the manifest's entry for a part's bytes: their checksum and size."""
     return Part(hashlib.sha256(data).hexdigest(), len(data))
 
 
@@ -122,7 +123,7 @@ def write_model(target: BinaryIO, manifest: Manifest, parts: Mapping[str, bytes]
 
 
 def in_memory(manifest: Manifest, parts: Mapping[str, bytes]) -> ModelFile:
-    """A model to try before it is written."""
+    """Build a model file in memory, so that it can be tested before it is written."""
     write_model(file := io.BytesIO(), manifest, parts)
     return ModelFile(zipfile.ZipFile(file))
 

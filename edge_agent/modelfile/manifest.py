@@ -1,4 +1,4 @@
-"""What a model file says about itself."""
+"""The manifest of a model file: its format, encoders, labels, calibration and parts."""
 
 import math
 from typing import Annotated
@@ -13,7 +13,7 @@ Level = Annotated[int, Meta(ge=0, le=255)]
 
 
 class Part(Struct, frozen=True):
-    """One member of the archive."""
+    """The checksum of one member of the archive, and its size in bytes."""
 
     sha256: Checksum
     size: Annotated[int, Meta(ge=0)]
@@ -35,17 +35,18 @@ class Label(Struct, frozen=True, omit_defaults=True):
 
 
 class Scale(Struct, frozen=True):
-    """Turns raw evidence into a score from 0 to 1, which is 0.5 at `threshold`."""
+    """A calibration: the sigmoid that turns raw evidence into a score from 0 to 1, which is 0.5 at `threshold`."""
 
     threshold: float
     spread: Annotated[float, Meta(gt=0)]
 
     def score(self, evidence: float) -> float:
+        """Convert raw evidence to a score from 0 to 1."""
         return 0.5 + 0.5 * math.tanh((evidence - self.threshold) / (2 * self.spread))
 
 
 class Framing(Struct, frozen=True):
-    """How the gallery's photos show their things."""
+    """The typical aspect ratio, fill and backdrop of the gallery's photos, which crops of a frame imitate."""
 
     aspect: Annotated[float, Meta(gt=0)] = 1.0
     """Width over height."""
@@ -66,6 +67,6 @@ class Manifest(Struct, frozen=True):
     parts: dict[str, Part]
     framing: Framing = Framing()
     keypoint_scale: Scale | None = None
-    """For the logarithm of a placement's evidence, in a model that has keypoints."""
+    """For the logarithm of an alignment's evidence, in a model that has keypoints."""
     vote: bool = False
     """Whether each encoder has a projection and a head of its own, and the majority names the label."""

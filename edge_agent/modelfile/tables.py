@@ -10,7 +10,10 @@ NO_LABEL = -1
 
 
 class Packed(msgspec.Struct, frozen=True):
-    """Byte strings end to end. `offsets` holds where each starts, and the last end, as little-endian uint64."""
+    """A list of byte strings, stored end to end.
+
+    `offsets` holds each start and the last end, as little-endian uint64.
+    """
 
     data: memoryview
     offsets: memoryview
@@ -22,6 +25,7 @@ class Packed(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, items: Sequence[bytes]) -> "Packed":
+        """Pack a list of byte strings."""
         offsets = np.cumsum([0, *map(len, items)], dtype="<u8")
         return cls(memoryview(b"".join(items)), memoryview(offsets.tobytes()))
 
@@ -45,7 +49,9 @@ class PhotoTable(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, paths: Sequence[str], labels: NDArray[np.integer]) -> "PhotoTable":
+        """Pack the photos' paths and label numbers."""
         return cls(Packed.of([path.encode() for path in paths]), memoryview(labels.astype("<i4").tobytes()))
 
     def label_numbers(self) -> NDArray[np.int32]:
+        """Give each photo's label number, or `NO_LABEL`."""
         return np.frombuffer(self.labels, "<i4")

@@ -1,4 +1,4 @@
-"""Pictures in: finding, decoding and cleaning them."""
+"""Finding, decoding, cleaning and cropping pictures."""
 
 from typing import TypeAlias
 

@@ -1,4 +1,4 @@
-"""Boxes in fractions of a picture."""
+"""Bounding boxes as left, top, right and bottom, in fractions of a picture."""
 
 from typing import Any, TypeVar
 
@@ -10,7 +10,7 @@ Pixels = TypeVar("Pixels", bound=NDArray[Any])
 
 
 def crop(image: Pixels, box: Box) -> Pixels:
-    """A view of at least one pixel."""
+    """Give the part of an image that lies in a box, as a view of at least one pixel."""
     height, width = image.shape[:2]
     left, top = min(round(box[0] * width), width - 1), min(round(box[1] * height), height - 1)
     view: Pixels = image[top : max(round(box[3] * height), top + 1), left : max(round(box[2] * width), left + 1)]
@@ -18,34 +18,35 @@ def crop(image: Pixels, box: Box) -> Pixels:
 
 
 def clip_box(left: float, top: float, right: float, bottom: float) -> Box:
-    """The part of a box that lies in the picture."""
+    """Clip a box to the picture, and round it to four decimals."""
     left, top, right, bottom = (round(min(max(float(side), 0.0), 1.0), 4) for side in (left, top, right, bottom))
     return left, top, right, bottom
 
 
 def absolute_box(outer: Box, box: Box) -> Box:
-    """A box in fractions of `outer`, in fractions of the picture."""
+    """Convert a box from fractions of `outer` to fractions of the picture."""
     left, right = (outer[0] + x * (outer[2] - outer[0]) for x in box[0::2])
     top, bottom = (outer[1] + y * (outer[3] - outer[1]) for y in box[1::2])
     return clip_box(left, top, right, bottom)
 
 
 def expand_box(box: Box, share: float) -> Box:
-    """The box with this share of its width and height added on each side, as far as the picture goes."""
+    """Add this share of a box's width and height on each side, as far as the picture goes."""
     return absolute_box(box, (-share, -share, 1 + share, 1 + share))
 
 
 def area(box: Box) -> float:
+    """Give a box's area as a share of the picture, or 0 if it is empty."""
     return max(0.0, box[2] - box[0]) * max(0.0, box[3] - box[1])
 
 
 def iou(a: Box, b: Box) -> float:
-    """Intersection over union."""
+    """Give the intersection over union (IoU) of two boxes."""
     return _intersection(a, b) / max(area(a) + area(b) - _intersection(a, b), 1e-9)
 
 
 def containment(a: Box, b: Box) -> float:
-    """The share of the smaller box that lies in the other."""
+    """Give the share of the smaller box that lies in the other."""
     return _intersection(a, b) / max(min(area(a), area(b)), 1e-9)
 
 

@@ -1,4 +1,4 @@
-"""From a camera's frame to the small, clean square that an encoder sees.
+"""Preprocessing: from a camera's frame to the small, denoised square that an encoder takes.
 
 A large frame is never read whole: every step works on a sample of it, so the cost hardly depends on its size.
 """
@@ -22,12 +22,12 @@ _LEAST_ROWS = 1.75
 
 
 def clean(frame: Image, size: int) -> Image:
-    """The frame as a `size` x `size` picture, without impulse noise and with its exposure restored."""
+    """Resize a BGR frame to `size` x `size`, remove its impulse noise and restore its exposure."""
     return restore_exposure(shrink(frame, size))
 
 
 def shrink(frame: Image, size: int) -> Image:
-    """Resize to a square. Impulses go first, because averaging would smear them into their neighbours."""
+    """Resize a frame to `size` x `size`. Impulse noise is removed first, because averaging would smear it."""
     height, width = frame.shape[:2]
     if has_impulses(frame):
         frame = remove_impulses(_resize(frame, (min(width, 2 * size), min(height, 2 * size)), cv2.INTER_NEAREST))
@@ -41,7 +41,7 @@ def shrink(frame: Image, size: int) -> Image:
 
 
 def has_impulses(frame: Image) -> bool:
-    """Whether a few strips of the frame show salt and pepper, or a sensor's dead and hot pixels."""
+    """Tell from a few strips whether a frame has impulse noise: salt and pepper, or dead and hot pixels."""
     height, width = frame.shape[:2]
     if height < 3 * _PROBE_STRIPS:
         return False
@@ -53,7 +53,7 @@ def has_impulses(frame: Image) -> bool:
 
 
 def find_impulses(image: Image, median: Image) -> Image:
-    """255 for each value that is black or white while the median around it is far from that, else 0."""
+    """Give a mask with 255 for each value that is black or white and far from the `median` around it."""
     # Adding 4 wraps the values from 252 round to the low end, so that one comparison finds both ends.
     extreme = cv2.threshold(image + np.uint8(4), 7, 255, cv2.THRESH_BINARY_INV)[1]
     apart = cv2.threshold(cv2.absdiff(image, median), IMPULSE_JUMP, 255, cv2.THRESH_BINARY)[1]

@@ -10,7 +10,7 @@ _GREEN, _AMBER = (80, 220, 80), (0, 190, 255)
 
 
 def annotate(image: Image, zones: dict[str | None, Box], results: dict[str | None, Result]) -> Image:
-    """A copy with each zone outlined and its candidates listed. Green marks a match, and amber the lack of one."""
+    """Draw each zone's outline, boxes and candidates on a copy of the image: green for a match, and else amber."""
     canvas = np.array(image)
     height, width = canvas.shape[:2]
     scale = max(0.4, min(height, width) / 900)
@@ -38,6 +38,6 @@ def annotate(image: Image, zones: dict[str | None, Box], results: dict[str | Non
 
 
 def best_guesses(result: Result) -> list[str]:
-    """The first three candidates, or the nearest photos if the gallery has no labels."""
+    """Give a line of text for each of the first three candidates or, without labels, nearest photos."""
     candidates = [f"{candidate.label} {candidate.score:.2f}" for candidate in result.candidates]
     return (candidates or [f"{near.image} {near.similarity:.2f}" for near in result.neighbors])[:3]

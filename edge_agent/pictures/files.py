@@ -34,17 +34,17 @@ _SYSTEM_FOLDERS = frozenset(
 
 
 def is_picture(path: Path) -> bool:
-    """Whether the name is that of a picture which the user can see."""
+    """Tell by its name whether a file is a picture and is not hidden."""
     return path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
 
 
 def find_pictures(folder: Path) -> Iterator[Path]:
-    """Every picture below `folder`, in order of name."""
+    """Yield the path of every picture below `folder`, in order of name."""
     return (folder / name for name in find_files(folder, SUFFIXES))
 
 
 def find_files(folder: Path, suffixes: Collection[str]) -> Iterator[str]:
-    """The paths within `folder`, with `/` between their steps, of the visible files that have one of these suffixes.
+    """Yield the visible files below `folder` that have one of these suffixes, as relative paths joined by `/`.
 
     Links are followed, unless they lead round a loop or to a folder that is listed under its own name anyway.
     """
@@ -67,6 +67,7 @@ def find_files(folder: Path, suffixes: Collection[str]) -> Iterator[str]:
 
 
 def is_visible(name: str) -> bool:
+    """Tell whether a name is neither hidden nor that of a system's folder, such as a recycle bin."""
     return not name.startswith(".") and name not in _SYSTEM_FOLDERS
 
 
@@ -83,12 +84,12 @@ def _lists(tree: Path, folder: Path) -> bool:
 
 
 def read_picture(path: Path, side: int | None = SIDE) -> Image:
-    """The picture in a file. The error gives the cause, and leaves naming the file to the caller."""
+    """Read a file and decode it as `decode_picture` does. A `PictureError` leaves naming the file to the caller."""
     return decode_picture(read_bytes(path), side)
 
 
 def read_bytes(path: Path) -> bytes:
-    """A picture file's bytes."""
+    """Read a picture file's bytes, or raise `PictureError` if it is unreadable or too large."""
     try:
         with path.open("rb") as file:
             status = os.fstat(file.fileno())
@@ -102,7 +103,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode_picture(data: bytes, side: int | None = SIDE) -> Image:
-    """The picture in a file's bytes, as a viewer would show it.
+    """Decode a file's bytes into a BGR picture, as a viewer would show it, or raise `PictureError`.
 
     A large one is halved for as long as that leaves `side` pixels along it and half as many across. None keeps all.
     """
@@ -130,7 +131,7 @@ def decode_picture(data: bytes, side: int | None = SIDE) -> Image:
 
 
 def reduction_for(size: tuple[int, int], side: int | None) -> int:
-    """The power of 2 by which a picture of this size is shrunk."""
+    """Give the power of 2 by which a picture of `size` can shrink and keep `side` pixels along and half across."""
     spare = min(max(size), 2 * min(size)) // side if side else 1
     return 1 << max(spare.bit_length() - 1, 0)
 

@@ -7,6 +7,8 @@ from edge_agent.pictures import Image
 
 @dataclass(frozen=True)
 class Frame:
+    """A BGR picture from a camera, with its time and origin."""
+
     image: Image
     time: float
     """Seconds, on the monotonic clock or on a video file's own."""

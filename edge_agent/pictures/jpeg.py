@@ -12,7 +12,7 @@ _START_OF_FRAME = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
 def segments(data: bytes | bytearray, start: int = 0) -> Iterator[tuple[int, int]]:
-    """The marker and offset of each header of the JPEG at `start`, up to its first scan or the end of the data."""
+    """Yield the marker and offset of each header of the JPEG at `start`, up to its first scan or the data's end."""
     offset = start + 2
     while 0 <= (offset := data.find(b"\xff", offset)) <= len(data) - 4:
         if (marker := data[offset + 1]) in (0x00, 0xFF):  # padding
@@ -25,12 +25,12 @@ def segments(data: bytes | bytearray, start: int = 0) -> Iterator[tuple[int, int
 
 
 def scan_offset(data: bytes | bytearray, start: int) -> int | None:
-    """Where the headers of the JPEG at `start` end, or None if they are not all there yet."""
+    """Give the offset at which the headers of the JPEG at `start` end, or None if they are not all there yet."""
     return next((offset for marker, offset in segments(data, start) if marker == _START_OF_SCAN), None)
 
 
 def read_header(data: bytes) -> tuple[JpegImageFile, tuple[int, int]]:
-    """A JPEG's mode and metadata as a Pillow image that cannot be loaded, and its true width and height.
+    """Read a JPEG's mode and metadata as a Pillow image that cannot be loaded, and its true width and height.
 
     Pillow refuses a phone's 200 megapixels, by a limit that the whole process shares. So it is shown a single pixel.
     """

@@ -26,7 +26,7 @@ class Region(NamedTuple):
 
 
 def connected_regions(mask: Mask) -> list[Region]:
-    """The largest connected parts of a mask, largest first, each with its holes filled."""
+    """Give the largest connected components of a mask, largest first, each with its holes filled."""
     outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     large = [outline for outline in outlines if cv2.contourArea(outline) >= _LEAST_AREA * mask.size]
     regions = []
@@ -38,14 +38,14 @@ def connected_regions(mask: Mask) -> list[Region]:
 
 
 def box_region(box: Box, shape: tuple[int, ...]) -> Region:
-    """All of a box, with a mask of this shape."""
+    """Give the region that fills a box, with a mask of this shape."""
     mask = np.zeros(shape, np.uint8)
     crop(mask, box)[:] = 255
     return Region(box, mask)
 
 
 def grabcut_region(frame: Image, box: Box, shape: tuple[int, ...]) -> Region | None:
-    """The thing in a box, told from what surrounds the box by its colours (GrabCut), with a mask of this shape."""
+    """Segment the thing in a box by GrabCut. Gives its region with a mask of this shape, or None if none is left."""
     around = expand_box(box, 0.25)
     picture = cv2.resize(crop(frame, around), (_CUT_SIDE, _CUT_SIDE), interpolation=cv2.INTER_AREA)
     origin, extent = np.array(around[:2] * 2), np.array([around[2] - around[0], around[3] - around[1]] * 2)

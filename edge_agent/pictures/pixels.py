@@ -34,7 +34,7 @@ _UNSEEN_LEVELS = 2
 
 
 def render(picture: Pillow.Image, reduction: int) -> Image:
-    """The pixels of an opened `picture`, with `reduction` times fewer each way (a power of 2)."""
+    """Convert an opened `picture` to upright BGR pixels, `reduction` times fewer each way (a power of 2)."""
     picture.load()  # a TIFF turns itself upright now, and a PNG finds the EXIF behind its pixels
     turn = _exif_transpose(picture)
     small = _in_eight_bits(picture)
@@ -44,7 +44,7 @@ def render(picture: Pillow.Image, reduction: int) -> Image:
 
 
 def render_jpeg(header: Pillow.Image, data: bytes, reduction: int) -> Image:
-    """The same for a JPEG's bytes. OpenCV shrinks it while decoding, turns it upright, and saves copying it twice."""
+    """Decode a JPEG's bytes to what `render` would give. OpenCV shrinks it while decoding, which saves two copies."""
     while_decoding = min(reduction, max(_REDUCED))
     image = cv2.imdecode(np.frombuffer(data, np.uint8), _REDUCED[while_decoding])
     if image is None:

@@ -11,7 +11,7 @@ _LARGEST_BYTES = 120_000
 
 
 def small_jpeg(image: Image) -> bytes:
-    """A JPEG that any broker carries."""
+    """Encode a picture as a JPEG that is small enough for any MQTT broker."""
     small = fit_within(image, _LONGEST_SIDE)
     for quality in (80, 50, 25, 10):
         jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
@@ -21,7 +21,7 @@ def small_jpeg(image: Image) -> bytes:
 
 
 def fit_within(photo: Image, longest: int) -> Image:
-    """The photo, scaled down if one of its sides is longer than this."""
+    """Scale a photo down so that no side exceeds `longest` pixels. A smaller one is returned as it is."""
     scale = longest / max(photo.shape[:2])
     if scale >= 1:
         return photo

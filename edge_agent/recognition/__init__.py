@@ -1,1 +1,1 @@
-"""From one picture to its result, with no memory of earlier ones."""
+"""Open-set recognition: from one picture to its result, with no memory of earlier ones."""

@@ -6,6 +6,8 @@ from edge_agent.results import Box, Neighbor, Thing
 
 
 class Catalog:
+    """Looks up the paths, labels and details behind a model's photo numbers."""
+
     def __init__(self, model: ModelFile) -> None:
         photos = model.table("photos", PhotoTable)
         self.labels = tuple(label.name for label in model.manifest.labels)
@@ -16,13 +18,16 @@ class Catalog:
         self._details = {label.name: label.details for label in model.manifest.labels if label.details}
 
     def label_of(self, photo: int) -> str | None:
+        """Give the label of the photo with this number, or None if it has none."""
         number = self.label_numbers.item(photo)
         return None if number == NO_LABEL else self.labels[number]
 
     def neighbor(self, photo: int, similarity: float) -> Neighbor:
+        """Build the `Neighbor` for a photo's number, with the similarity clipped to the range from 0 to 1."""
         return Neighbor(
             self._paths[photo].decode(errors="replace"), self.label_of(photo), round(min(max(similarity, 0.0), 1.0), 4)
         )
 
     def thing(self, label: str | None, score: float, box: Box) -> Thing:
+        """Build a `Thing`, with its label's details filled in."""
         return Thing(label, score, box, dict(self._details.get(label, ())) if label else {})

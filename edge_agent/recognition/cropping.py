@@ -1,4 +1,4 @@
-"""Showing a region of a frame to the network as the gallery's photos show their things."""
+"""Cropping a region of a frame so that it is framed like the gallery's photos."""
 
 import cv2
 import numpy as np
@@ -15,7 +15,7 @@ _PAINTED_SIDE = 288
 
 
 def crop_window(frame: Image, box: Box, framing: Framing) -> Box:
-    """What a gallery photo of the thing in this box would take in. It may reach beyond the frame."""
+    """Give the window around a box that has the gallery's aspect ratio and fill. It may reach beyond the frame."""
     shape = framing.aspect * frame.shape[0] / frame.shape[1]
     height = max(box[3] - box[1], (box[2] - box[0]) / shape) / framing.fill
     x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
@@ -23,7 +23,7 @@ def crop_window(frame: Image, box: Box, framing: Framing) -> Box:
 
 
 def replace_background(frame: Image, region: Region, view: Box, backdrop: tuple[int, int, int]) -> Image:
-    """The `view` of the frame, with the gallery's backdrop in place of all but the thing."""
+    """Crop the window `view` from the frame, and paint all but the region in the `backdrop` colour."""
     extent = np.array([view[2] - view[0], view[3] - view[1]]) * frame.shape[1::-1]
     size = np.maximum(np.rint(extent * min(1, _PAINTED_SIDE / extent.max())), 1).astype(int)
     thing, mask = _sampled(frame, view, size, cv2.INTER_NEAREST), _sampled(region.mask, view, size, cv2.INTER_LINEAR)

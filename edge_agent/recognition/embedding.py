@@ -36,7 +36,7 @@ class EmbeddingRetriever:
         self._index = Index(table)
 
     def embed(self, picture: Image) -> Vectors:
-        """The picture as a unit vector."""
+        """Give the embedding of a BGR picture, as a unit vector."""
         return np.asarray(self._routing(features=self._encode(picture)[0][None])[0][0])
 
     def retrieve(self, query: Query, previous: Result) -> Result:
@@ -95,7 +95,7 @@ class EmbeddingRetriever:
 
 @contextmanager
 def checking_graphs() -> Iterator[None]:
-    """For a first run of a model's graphs. Whatever fails in it is raised as a `ValueError` that says so."""
+    """Wrap the first run of a model's graphs, so that any failure is a `ValueError` that says they do not fit."""
     try:
         yield
     except Exception as error:  # the runtimes' errors share no base class

@@ -17,10 +17,12 @@ from edge_agent.timing import Timer
 
 PART = "keypoints"
 _SUPPRESSION = 0.02
-"""What is left of the score of a label that keypoints would have found, in a picture where they found another."""
+"""Multiplies the score of a label that has keypoints, in a picture where keypoints found another."""
 
 
 class KeypointRetriever:
+    """Adds keypoint matches to the earlier result, and suppresses the labels that they contradict."""
+
     def __init__(self, model: ModelFile, catalog: Catalog, scale: Scale, timer: Timer) -> None:
         table = model.table(PART, KeypointTable)
         self._matcher, self._catalog, self._scale, self._timer = KeypointMatcher(table), catalog, scale, timer
@@ -36,7 +38,10 @@ class KeypointRetriever:
         return merge_results([*(self._result(matches, query, previous) for matches in places), previous], query.top)
 
     def _result(self, matches: list[Match], query: Query, previous: Result) -> Result:
-        """The answer for one place. Only one photo can be right there, so the others lose in step with their lag."""
+        """The result for one place.
+
+        Only one photo can be right there, so the others' scores fall with their evidence.
+        """
         catalog, best = self._catalog, matches[0].alignment
         score = round(self._scale.score(math.log(best.evidence)), 4)
         scores = [(match.photo, round(score * match.alignment.evidence / best.evidence, 4)) for match in matches]

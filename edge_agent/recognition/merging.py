@@ -1,4 +1,4 @@
-"""One answer from several about the same frame."""
+"""Merging several results for the same frame into one."""
 
 from collections.abc import Sequence
 
@@ -10,11 +10,14 @@ _PART_CONTAINMENT = 0.8
 
 
 def merge_results(results: Sequence[Result], top: int) -> Result:
-    """Each label and photo at its best, and one thing in each place. Of equals, the earlier result's comes first."""
+    """Merge results, keeping each label's and photo's best score, up to `top` of each, and one thing in each place.
+
+    Of equals, the earlier result's comes first.
+    """
     candidates: dict[str, Candidate] = {}
     for candidate in sorted((c for result in results for c in result.candidates), key=lambda c: -c.score):
         candidates.setdefault(candidate.label, candidate)
-    # A near photo counts for little if the look that found it recognised nothing.
+    # A near photo counts for little if the result that lists it has recognised nothing.
     best_first = sorted(results, key=lambda result: -result.score)
     neighbors: dict[str, Neighbor] = {}
     for neighbor in _nearest_first(best_first):
@@ -33,7 +36,7 @@ def _nearest_first(results: Sequence[Result]) -> list[Neighbor]:
 
 
 def _suppress_overlaps(things: list[Thing]) -> list[Thing]:
-    """Best first. A thing that was seen twice keeps the better score and the tighter box."""
+    """Non-maximum suppression, best first. A thing that was seen twice keeps the better score and the tighter box."""
     kept: list[Thing] = []
     for thing in sorted(things, key=lambda thing: -thing.score):
         for place, better in enumerate(kept):

@@ -1,4 +1,4 @@
-"""From a frame to its answer."""
+"""The recognizer: from a frame to its labels, boxes and nearest gallery photos."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from edge_agent.storage import StrPath
 
 TOP = 5
 _LEAST_VIEW_EVIDENCE, _LEAST_REGION_EVIDENCE = 0.3, 0.4
-"""A camera offers frames by the thousand, and more scraps. Some would pass the low threshold of a small gallery."""
+"""A camera gives thousands of frames, and more regions. By chance, some would pass a small gallery's low threshold."""
 
 
 class Recognizer:
@@ -45,21 +45,24 @@ class Recognizer:
             return cls(model, Execution(threads, gpu))
 
     def recognize(self, frame: Image, top: int = TOP, threshold: float = THRESHOLD) -> Result:
-        """The answer for a BGR `uint8` array, with up to `top` candidates and `top` neighbours."""
+        """Recognise a BGR `uint8` frame, and give a result with up to `top` candidates and `top` neighbours.
+
+        A thing is named if its score reaches `threshold`.
+        """
         if top < 1:
             raise ValueError(f"top must be 1 or more, not {top}")
         return run_retrievers(self._for_frames, Query(_checked(frame), top, threshold))
 
     def embed(self, frame: Image) -> Vectors:
-        """The frame as a unit vector, in the space of the gallery's photos."""
+        """Give a BGR frame's embedding: a unit vector in the space of the gallery's photos."""
         return self._embedding.embed(_checked(frame))
 
     def recognize_view(self, frame: Image, threshold: float = THRESHOLD) -> Result:
-        """The answer for one frame of the many that a live camera gives."""
+        """Recognise one frame of a live camera. It may need more evidence than a photo, as false matches add up."""
         return run_retrievers(self._for_frames, Query(_checked(frame), TOP, threshold, self._view_gain))
 
     def recognize_region(self, frame: Image, region: Region, threshold: float = THRESHOLD) -> Result:
-        """The answer for one part of a frame, with boxes in fractions of the whole."""
+        """Recognise one region of a frame, and give a result with boxes in fractions of the whole frame."""
         query = Query(_checked(frame), TOP, threshold, self._region_gain)
         return retrieve_region(region, self._for_regions, self.framing, query)
 

@@ -1,4 +1,4 @@
-"""Retrieval for things that fill only a part of the picture, by showing each as the gallery's photos show theirs."""
+"""Retrieval for things that fill only a part of the picture, each cropped to look like a gallery photo."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +16,7 @@ from edge_agent.recognition.retriever import EMPTY_RESULT, Query, Retriever, run
 from edge_agent.results import THRESHOLD, WHOLE_FRAME, Box, Result
 
 CONFIDENT_SCORE = 0.85
-"""A score that no second look need improve on."""
+"""A score so high that no further crop is tried."""
 _HOPELESS_SCORE = 0.03
 _CUT_OUT_GAIN = 1.07
 """A gallery's own photos lose this much evidence when they are put into a scene and cut out of it again."""
@@ -27,7 +27,7 @@ _SMALL = 0.45
 
 
 def retrieve_region(region: Region, retrievers: Sequence[Retriever], framing: Framing, query: Query) -> Result:
-    """The answer for one region, with boxes in fractions of the whole picture."""
+    """Run the retrievers on crops of a region, and give the best result, with boxes in fractions of the picture."""
     best = EMPTY_RESULT
     for cropped, view in _crop_queries(region, framing, query):
         best = max(
@@ -58,7 +58,7 @@ def _crop_queries(region: Region, framing: Framing, query: Query) -> Iterator[tu
 
 
 class BackdropRetriever:
-    """Takes a second look at each small thing on a plain backdrop, if the whole picture was unknown."""
+    """Segments the small things on a plain backdrop and recognises each, if the whole picture was unknown."""
 
     def __init__(self, retriever: Retriever, framing: Framing) -> None:
         self._retrievers, self._framing = [retriever], framing

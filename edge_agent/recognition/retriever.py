@@ -1,4 +1,4 @@
-"""The ways of retrieving. A model has one or more, and each improves on the answer of those before it."""
+"""The interface of retrievers. A model has one or more, and each refines the result of those before it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -20,12 +20,14 @@ class Query(NamedTuple):
 
 
 class Retriever(Protocol):
-    """Stateless and thread-safe. All retrievers' scores are on one scale, with 0.5 as the model's threshold."""
+    """One stage of recognition, stateless and thread-safe. All score on one scale, with 0.5 as the threshold."""
 
-    def retrieve(self, query: Query, previous: Result) -> Result: ...
+    def retrieve(self, query: Query, previous: Result) -> Result:
+        """Give the result for a query, taking account of the `previous` stage's."""
 
 
 def run_retrievers(retrievers: Sequence[Retriever], query: Query) -> Result:
+    """Run the retrievers in order, each on the result of the one before, and give the last result."""
     result = EMPTY_RESULT
     for retriever in retrievers:
         result = retriever.retrieve(query, result)

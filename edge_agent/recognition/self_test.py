@@ -19,7 +19,7 @@ _SCORE_TOLERANCE, _SIMILARITY_TOLERANCE = 0.15, 0.05
 
 
 class SelfTestCase(msgspec.Struct, frozen=True):
-    """A picture, its first candidate, that one's score, and the nearest photo's similarity."""
+    """A test picture, with the expected first candidate, score and similarity of the nearest photo."""
 
     jpeg: bytes
     label: str | None
@@ -28,7 +28,7 @@ class SelfTestCase(msgspec.Struct, frozen=True):
 
 
 def with_self_test(manifest: Manifest, parts: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The parts, and a self-test made of some of the model's own thumbnails."""
+    """Give a model's parts with a self-test added, made of some of its own thumbnails."""
     model = in_memory(manifest, parts)
     recognizer, thumbnails = Recognizer(model), model.table("thumbnails", Packed)
     cases = []
@@ -40,7 +40,10 @@ def with_self_test(manifest: Manifest, parts: Mapping[str, bytes]) -> dict[str, 
 
 
 def run_self_test(model: ModelFile, gpu: Gpu | None = None) -> None:
-    """Raise unless every part is whole and the answers are right. Processors round differently, so a few may drift."""
+    """Verify every part's checksum and the results on the test pictures, or raise `ModelError`.
+
+    Processors round differently, so up to a quarter of the results may drift.
+    """
     for name in model.manifest.parts:
         model.check(name)
     recognizer, cases = Recognizer(model, Execution(gpu=gpu)), model.table(PART, list[SelfTestCase])

@@ -1,4 +1,4 @@
-"""Hard voting among a model's members. Training calibrates "unknown" on this same count."""
+"""Hard voting among an ensemble's members. Training calibrates the open-set threshold on this same vote."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,10 @@ from edge_agent.runtime import Vectors, load_graph
 
 
 class VotingRetriever(EmbeddingRetriever):
-    """Each encoder is a member with a projection and a head of its own. The first one's embedding is searched for."""
+    """Scores labels by a majority vote of the encoders, each with a projection and a head of its own.
+
+    The index is searched with the first one's embedding.
+    """
 
     def __init__(self, model: ModelFile, catalog: Catalog, execution: Execution) -> None:
         self._others = [
@@ -49,7 +52,7 @@ class VotingRetriever(EmbeddingRetriever):
 
 
 def majority_vote(ballots: Iterable[Vectors], members: int) -> Vectors:
-    """Each label's mean evidence, capped so that the elected label leads.
+    """Combine the members' ballots into each label's mean evidence, capped so that the elected label leads.
 
     A ballot is one member's evidence for each label, and a vote for the highest. No more are drawn once a label has
     the majority. Among labels with equal votes, the higher mean wins.

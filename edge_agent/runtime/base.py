@@ -1,4 +1,4 @@
-"""What every runtime offers."""
+"""The interface that every inference runtime implements."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass

@@ -26,16 +26,20 @@ _TOLERANCE = 0.02
 
 @dataclass(frozen=True)
 class Gpu:
-    """Leave to use a GPU, if there is one. TensorRT keeps what it takes minutes to build in the folder `engines`."""
+    """Permission to use a GPU, if there is one. TensorRT caches its slowly built engines in the folder `engines`."""
 
     engines: Path
 
     @property
     def available(self) -> bool:
+        """Whether the installed onnxruntime has the CUDA provider."""
         return ONNXRUNTIME in installed() and _CUDA[0] in ONNXRUNTIME.library().get_available_providers()
 
     def accelerate(self, on_cpu: Session, graph: bytes, size: int, threads: int) -> Session:
-        """The network, which takes pictures of `size`, on the fastest provider that answers as `on_cpu` does."""
+        """Load an encoder's graph on the fastest provider whose features match `on_cpu`'s, or give `on_cpu`.
+
+        The check uses one random picture of `size` x `size`.
+        """
         if not isinstance(on_cpu, OnnxSession) or not self.available:
             return on_cpu
         picture = np.random.default_rng(0).integers(0, 256, (1, size, size, 3), np.uint8)
@@ -61,7 +65,7 @@ class Gpu:
 def _attempts(cache: Path) -> list[list[Provider]]:
     if _TENSORRT not in ONNXRUNTIME.library().get_available_providers():
         return [[_CUDA]]
-    tries = 2 if cache.exists() else 1  # an upgrade of JetPack or a power cut may have spoiled the cached engine
+    tries = 2 if cache.exists() else 1  # an upgrade of JetPack or a power cut may have damaged the cached engine
     with suppress(OSError):
         cache.parent.mkdir(parents=True, exist_ok=True)
     tensorrt = _TENSORRT, {"trt_engine_cache_enable": "True", "trt_engine_cache_path": str(cache)}

@@ -14,6 +14,8 @@ _COPIED_BYTES = 16 << 20
 
 
 class LiteRuntime(Runtime):
+    """Runs TFLite graphs on LiteRT or tflite-runtime."""
+
     format = TFLITE
 
     def load(self, graph: bytes, threads: int = 1) -> Session:

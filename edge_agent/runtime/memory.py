@@ -8,11 +8,12 @@ _M_ARENA_MAX = -8
 
 
 def trim() -> None:
+    """Return freed heap memory to the system. Without glibc it does nothing."""
     if _GLIBC:
         _GLIBC.malloc_trim(0)
 
 
 def share_one_heap() -> None:
-    """Otherwise each thread that is started from now on keeps its own spare frames."""
+    """Make threads that start from now on share one malloc arena, or each would keep its own freed frames."""
     if _GLIBC:
         _GLIBC.mallopt(_M_ARENA_MAX, 1)

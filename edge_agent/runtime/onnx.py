@@ -18,6 +18,8 @@ CPU: Provider = ("CPUExecutionProvider", {})
 
 
 class OnnxRuntime(Runtime):
+    """Runs ONNX graphs on onnxruntime."""
+
     format = ONNX
 
     def load(self, graph: bytes, threads: int = 1) -> Session:
@@ -28,7 +30,7 @@ ONNXRUNTIME = OnnxRuntime("onnxruntime", "onnxruntime")
 
 
 class OnnxSession:
-    """An ONNX graph on the first of the `providers` that starts."""
+    """An ONNX graph, loaded on the first of the `providers` that starts."""
 
     def __init__(self, graph: bytes, threads: int = 1, providers: Sequence[Provider] = (CPU,)) -> None:
         onnxruntime = ONNXRUNTIME.library()
@@ -56,5 +58,5 @@ class OnnxSession:
 
 
 def accelerator_of(provider: str) -> str:
-    """`cuda` for `CUDAExecutionProvider`, and so on."""
+    """Give an execution provider's short name, such as `cuda` for `CUDAExecutionProvider`."""
     return provider.removesuffix("ExecutionProvider").lower()

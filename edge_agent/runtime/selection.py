@@ -18,17 +18,21 @@ RUNTIMES = (
 
 
 def installed() -> list[Runtime]:
+    """List the installed runtimes in the order of preference, without importing them."""
     return [runtime for runtime in RUNTIMES if find_spec(runtime.package)]
 
 
 def formats_of(parts: Collection[str]) -> list[str]:
-    """The formats in which a model has all of its graphs."""
+    """Give the formats in which a model has all of its graphs, from the names of its parts."""
     siblings = [name.removesuffix(TFLITE_SUFFIX) for name in parts if name.endswith(TFLITE_SUFFIX)]
     return [ONNX] * all(name in parts for name in siblings) + [TFLITE] * bool(siblings)
 
 
 def choose_runtime(formats: Collection[str]) -> Runtime:
-    """The runtime for a model of these formats: the one that the environment names, or else the first that fits."""
+    """Choose the runtime for a model of these formats, or raise `NoRuntimeError`.
+
+    It is the one that `FALCN_RUNTIME` names, or else the first that fits.
+    """
     usable = installed()
     if wanted := os.environ.get(RUNTIME_VARIABLE):
         if wanted not in (names := [runtime.name for runtime in usable]):
@@ -48,5 +52,5 @@ def choose_runtime(formats: Collection[str]) -> Runtime:
 
 
 def graph_part(parts: Collection[str], name: str) -> str:
-    """Of a model's `parts`, the one that holds the graph `name` in the format that this machine runs."""
+    """Give the name of the part that holds the graph `name` in the format that this machine runs."""
     return name + TFLITE_SUFFIX if choose_runtime(formats_of(parts)).format == TFLITE else name

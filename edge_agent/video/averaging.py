@@ -1,4 +1,4 @@
-"""Averages the frames of a still scene, in which the noise cancels out and the picture does not."""
+"""Temporal denoising: averaging the frames of a still scene."""
 
 import cv2
 import numpy as np
@@ -11,12 +11,14 @@ _DEPTH = 4
 
 
 class FrameAverager:
+    """A running average of frames, which starts again whenever the scene moves."""
+
     def __init__(self) -> None:
         self._image: Image | None = None
         self._count = 0
 
     def add(self, frame: Image, *, moving: bool) -> Image:
-        """The average since the scene last moved."""
+        """Add a BGR frame, and give the average since the scene last moved."""
         if moving or self._image is None or self._image.shape != frame.shape:
             self._image, self._count = frame, 1
             return frame
@@ -28,5 +30,5 @@ class FrameAverager:
 
 
 def _without_impulses(frame: Image) -> Image:
-    """Once averaged, they could no longer be found."""
+    """Remove impulse noise now, because it could no longer be found in the average."""
     return remove_impulses(frame) if has_impulses(frame) else frame

@@ -1,4 +1,4 @@
-"""What a fixed camera sees when nothing is in front of it, under any light."""
+"""Background subtraction for a fixed camera, robust to changes of light and small shifts."""
 
 from functools import reduce
 
@@ -31,7 +31,7 @@ _NEAR, _WIDE = np.ones((3, 3), np.uint8), cv2.getStructuringElement(cv2.MORPH_EL
 
 
 class BackgroundModel:
-    """Call `compare` with each frame. The other methods speak of that frame."""
+    """A running model of the background. Call `compare` with each frame; the other methods refer to that frame."""
 
     def __init__(self, frame: Image) -> None:
         self._picture = _small(frame)
@@ -43,7 +43,7 @@ class BackgroundModel:
         """Where the picture has just changed."""
 
     def compare(self, frame: Image) -> list[Region]:
-        """The regions that differ from the background. The rest of it learns from this frame."""
+        """Give the regions of a frame that differ from the background, and update the background elsewhere."""
         self._picture = _small(frame)
         self._light, changed, bar = self._changes(self._scene)
         self.motion = _largest(cv2.absdiff(self._picture, self._last)) > 1.5 * bar

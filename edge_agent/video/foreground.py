@@ -32,7 +32,7 @@ _CUT_MARGINS = (0.05, 0.2, 0.4)
 
 
 class ForegroundDetector:
-    """One camera's view. Give it frames for as long as the picture changes, or it is `busy`."""
+    """Finds and recognises the foreground of one view. Give it frames while the picture changes, or it is `busy`."""
 
     def __init__(self, recognizer: Recognizer, first: Image, threshold: float) -> None:
         self._recognizer, self._threshold, self._frame = recognizer, threshold, first
@@ -50,7 +50,7 @@ class ForegroundDetector:
         return self._unsettled or bool(self._searches)
 
     def look(self, frame: Image, time: float, recognizer: Recognizer) -> Result:
-        """The answer for the whole frame and for each region in it."""
+        """Recognise the whole frame and each foreground region, and give the merged result. `time` is in seconds."""
         earlier, self._recognizer, self._frame = self._recognizer, recognizer, frame
         if recognizer.model_id != earlier.model_id:  # it may know something that has become background
             self._searches = deque([self._search(WHOLE_FRAME)])

@@ -1,4 +1,4 @@
-"""Tells a changed picture from a noisy one, in a small fraction of the network's time."""
+"""Change detection that tells motion from noise, in a small fraction of the network's time."""
 
 import cv2
 import numpy as np
@@ -24,6 +24,7 @@ class MotionDetector:
         """The median difference between one frame's cells and the next's. It starts high, and is soon learnt."""
 
     def changed(self, image: Image) -> bool:
+        """Take in the next BGR frame, and tell whether it differs from the reference by more than noise."""
         samples = cv2.resize(image, (_CELLS[0] * _SAMPLES, _CELLS[1] * _SAMPLES), interpolation=cv2.INTER_NEAREST)
         cells = cv2.resize(samples, _CELLS, interpolation=cv2.INTER_AREA).astype(np.float32)
         changed = False

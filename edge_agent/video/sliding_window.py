@@ -1,4 +1,4 @@
-"""Looking for things where there is no background to tell them from, a window at a time."""
+"""Sliding-window search, for things that background subtraction cannot find."""
 
 from collections.abc import Callable, Iterator
 from itertools import product

@@ -1,4 +1,4 @@
-"""How sure the recent frames, taken together, make us of one thing in one place."""
+"""Temporal smoothing of one track's scores."""
 
 import math
 from dataclasses import dataclass
@@ -29,13 +29,14 @@ class ScoreAverage:
     _weight: float = 0.0
 
     def add(self, score: float, share: float) -> None:
+        """Add a frame's score, with the weight `share`."""
         odds = min(max(logit(score) - logit(self.threshold), -_CAP), _CAP)
         self._sum += share * (odds - self._sum)
         self._weight += share * (1 - self._weight)
 
     @property
     def level(self) -> float:
-        """Above zero once the frames have outweighed the first doubt."""
+        """The average log odds, starting from `PRIOR`. It is above zero once the frames have outweighed that."""
         return self._sum + (1 - self._weight) * PRIOR
 
     @property

@@ -1,4 +1,4 @@
-"""Turns a run of noisy answers into appearances, each with one `new`, a few `update`s and one `end`."""
+"""Tracking: turns noisy results into appearances, each with one `new`, a few `update`s and one `end`."""
 
 import math
 import uuid

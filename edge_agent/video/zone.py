@@ -20,6 +20,8 @@ _REFRESH_SECONDS = 2.0
 
 
 class ZonePipeline:
+    """Motion gating, recognition and tracking for one zone of a camera."""
+
     def __init__(self, box: Box, camera: CameraSettings) -> None:
         self.tracker = Tracker(camera.threshold, camera.leave, camera.grace, camera.unknown)
         self.recognitions = 0
@@ -31,6 +33,7 @@ class ZonePipeline:
         self._looked_at = 0.0
 
     def process(self, frame: Frame, recognizer: Recognizer) -> list[Change]:
+        """Take in the next frame, and give the changes to this zone's appearances."""
         image = crop(frame.image, self._box)
         if frame.name is not None:
             self.recognitions += 1
@@ -50,6 +53,7 @@ class ZonePipeline:
         return self.tracker.observe(frame.time, result, moving=moving)
 
     def end_all(self) -> list[Change]:
+        """End every open appearance, and give those `end` changes."""
         self._model_id = None  # so that the next frame is looked at afresh
         return self.tracker.end_all()
 
