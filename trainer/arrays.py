@@ -1,4 +1,4 @@
-"""Small array operations that the learners share."""
+"""Small array operations that the estimators and training share."""
 
 from typing import Any, TypeAlias
 
@@ -14,44 +14,48 @@ _EXACTLY_AMONG = 20_000
 
 
 def normalize(vectors: Array) -> Array:
-    """The vectors along the last axis, scaled to length 1."""
+    """Scale the vectors along the last axis to length 1 (L2 normalization)."""
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
 
 
 def renumber(names: Array) -> Array:
-    """Number the distinct values from 0, in their sorted order."""
+    """Replace each value by its rank among the distinct values, from 0."""
     return np.unique(names, return_inverse=True)[1]
 
 
 def group_means(rows: Array, groups: Array) -> Array:
-    """The mean row of each group. Groups are numbered from 0, without gaps."""
+    """Give the mean row of each group. `groups` holds each row's group, numbered from 0 without gaps."""
     shares = (1 / np.bincount(groups)).astype(rows.dtype)[groups]
     return np.asarray(sparse.csr_array((shares, (groups, np.arange(len(groups))))) @ rows)
 
 
 def group_indices(groups: Array) -> list[Array]:
-    """The row numbers of each group."""
+    """Give the row numbers of each group, from each row's group number."""
     return np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
 
 
 def chunks(rows: int, columns: int) -> list[slice]:
-    """Slices of the rows, each so small that a matrix of it by `columns` fits in memory easily."""
+    """Split so many rows into slices, each so small that a matrix of it by `columns` fits in memory easily."""
     step = max(1, _CELLS_AT_ONCE // max(columns, 1))
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 
 def squared_distances(rows: Array, centers: Array) -> Array:
+    """Give the squared Euclidean distances as rows x centres."""
     return np.asarray(np.maximum((rows**2).sum(1)[:, None] + (centers**2).sum(1) - 2 * rows @ centers.T, 0))
 
 
 def nearest(rows: Array, centers: Array, count: int) -> Array:
-    """For each row, the numbers of the `count` nearest centres, nearest first."""
+    """Give the indices of each row's nearest centres, as rows x `count`, nearest first."""
     found: Array = faiss.knn(rows.astype(np.float32), centers.astype(np.float32), min(count, len(centers)))[1]
     return found
 
 
 def neighbors_among(rows: Array, count: int) -> Array:
-    """Each row's `count` nearest, itself included. Among very many they are approximate, to stay far from quadratic."""
+    """Give the indices of each row's nearest rows, itself included, as rows x `count`.
+
+    Among very many rows the search is approximate, to stay far from quadratic time.
+    """
     if len(rows) <= _EXACTLY_AMONG:
         return nearest(rows, rows, count)
     rows = np.ascontiguousarray(rows, np.float32)
@@ -64,6 +68,9 @@ def neighbors_among(rows: Array, count: int) -> Array:
 
 
 def to_int8(weights: Array, reach: Array | float = 0.0) -> tuple[Array, Array]:
-    """Codes, and for each row the scale that turns them back. The highest code stands for `reach` or more."""
+    """Quantize weights symmetrically, and give the int8 codes and each row's scale.
+
+    The highest code stands for `reach` or more.
+    """
     scale = np.maximum(np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True), reach) / 127
     return np.rint(weights / np.where(scale > 0, scale, 1)).astype(np.int8), scale

@@ -17,7 +17,7 @@ _STORED_AS = {"f": np.float32, "U": object, "O": object}
 
 
 class GraphBuilder:
-    """Appends to `model`, or to a new one. Values are known by their names, and those that it makes up have `prefix`.
+    """Adds nodes to the ONNX `model`, or to a new one. Values go by name, and generated names start with `prefix`.
 
     >>> graph = GraphBuilder()
     >>> graph("Mul", graph("Add", "x", 1.0), 2.0, output="y")
@@ -82,10 +82,10 @@ class GraphBuilder:
 
 
 def tensor_info(name: str, shape: Sequence[int | None] | None, kind: int = TensorProto.FLOAT) -> ValueInfoProto:
-    """The declaration of an input or an output. A side of None is free."""
+    """Declare an input or an output by name, shape and element type. A side of None is dynamic."""
     return helper.make_tensor_value_info(name, kind, shape)
 
 
 def opset_of(model: onnx.ModelProto) -> int:
-    """The version of the standard operators that a model uses."""
+    """Give the version of the standard operator set that a model uses."""
     return max(int(entry.version) for entry in model.opset_import if entry.domain in ("", "ai.onnx"))

@@ -11,7 +11,10 @@ B = TypeVar("B")
 
 
 def parallel_map(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
-    """The results in order. Only a few items are ahead at a time, so memory stays flat and Ctrl-C is quick."""
+    """Apply `work` to the items on every core, and yield the results in order.
+
+    Only a few items are ahead at a time, so memory stays flat and Ctrl-C is quick.
+    """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with ThreadPoolExecutor(cores) as pool:
         running: deque[Future[B]] = deque()

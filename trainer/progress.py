@@ -15,6 +15,7 @@ def silent(step: str, done: int, total: int) -> None:
 
 
 def track(items: Iterable[T], step: str, total: int, progress: Progress) -> Iterator[T]:
+    """Yield the `total` items, and report to `progress` after each."""
     progress(step, 0, total)
     for done, item in enumerate(items, 1):
         yield item

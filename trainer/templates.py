@@ -8,6 +8,7 @@ from trainer.text import count, percent
 
 
 def template(name: str) -> jinja2.Template:
+    """Load the template at this path within `trainer`, with HTML escaping and the project's filters."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("trainer", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )

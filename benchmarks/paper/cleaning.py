@@ -1,4 +1,4 @@
-"""RMSE and PSNR of the cleaning step, in levels of 255, against the photo before it was spoiled."""
+"""RMSE and PSNR of the cleaning step, in levels of 255, against the photo before it was corrupted."""
 
 from functools import partial
 

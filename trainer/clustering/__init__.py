@@ -1,4 +1,4 @@
-"""Sorting photos without labels into groups.
+"""Clustering photos without labels into groups.
 
 >>> placements = sort_photos(paths, load_encoders(ENCODERS))
 """
@@ -58,7 +58,7 @@ def sort_photos(
     steps: int = STEPS,
     seed: int = 0,
 ) -> list[Placement | PictureError]:
-    """For each photo, in order, its place or the reason why it cannot be read."""
+    """Encode and cluster photos. Gives each one's placement, in order, or the reason why it cannot be read."""
     features, anchor, faults, outcomes = describe_photos(photos, encoders, progress)
     progress("Sorting", 0, 1)
     places = zip(*(column.tolist() for column in group(features, anchor, faults, steps, seed)), strict=True)
@@ -69,7 +69,11 @@ def sort_photos(
 def describe_photos(
     photos: Sequence[Photo | Path], encoders: Sequence[Encoder], progress: Progress = silent
 ) -> PhotoFeatures:
-    """A photo is encoded as it is and mirrored, so that a thing facing left is near to itself facing right."""
+    """Encode photos for clustering, and measure how camera faults move their features.
+
+    Each photo's features are averaged with its mirror image's, so that a thing facing left is near to itself facing
+    right.
+    """
     encoder = PhotoEncoder(encoders)
     anchor = _features(encoder, _generic_pictures()).mean(axis=0)
     errors: dict[int, PictureError] = {}
@@ -106,7 +110,7 @@ def _generic_pictures() -> list[Image]:
 
 
 def _corrupted_sample(photos: Sequence[Photo | Path], progress: Progress) -> Iterator[Image]:
-    """Some of the photos, each followed by its spoiled copies."""
+    """Some of the photos, each followed by its corrupted copies."""
     rng, faults = np.random.default_rng(0), cycle(range(len(FAULTS)))
     sample = [photos[number] for number in rng.permutation(len(photos))[:_CORRUPTED_PHOTOS].tolist()]
     for picture in track(parallel_map(_read, sample), "Trying faults", len(sample), progress):

@@ -1,4 +1,4 @@
-"""Sorting photos into groups without being told how many.
+"""Spectral clustering of photos, without being told the number of groups.
 
 FALCN's boxes are compact, but the photos of one thing lie along a curve, as it turns or the light changes. So they
 are first given coordinates in which a chain of near neighbours shrinks to a point. Nothing is photos x photos.
@@ -36,7 +36,7 @@ class Groups(NamedTuple):
 def group(
     features: Array, anchor: Array | None = None, faults: Array | None = None, steps: int = STEPS, seed: int = 0
 ) -> Groups:
-    """Group photos x features.
+    """Cluster `features`, which is photos x features, and give each photo's group and membership.
 
     `anchor` holds the mean features of pictures in general: a handful of photos, or a folder of one thing, cannot tell
     by themselves whether they are alike. Each row of `faults` is how a camera's fault changed some photo's features.
@@ -54,7 +54,7 @@ def group(
 def reduce_dimensions(
     features: Array, anchor: Array | None = None, faults: Array | None = None, seed: int = 0
 ) -> Array:
-    """The leading principal components, at length 1."""
+    """Project photos x features on their leading principal components, at length 1. The inputs are as for `group`."""
     sample = features[np.random.default_rng(seed).permutation(len(features))[:_SAMPLE]].astype(np.float32)
     origin = sample.mean(axis=0)
     if anchor is not None:
@@ -77,7 +77,7 @@ def _discount(rows: Array, faults: Array | None) -> Array:
 
 
 def knn_graph(embeddings: Array, neighbors: int = 5, power: float = 10, one_sided: float = 0.2) -> sparse.csr_array:
-    """The graph of photos that are among each other's nearest, weighted by this power of their cosine.
+    """Build the sparse, symmetric k-nearest-neighbour graph of embeddings, weighted by this `power` of the cosine.
 
     `one_sided` is what a link counts for when only one of its photos has the other among its nearest.
     """
@@ -91,7 +91,7 @@ def knn_graph(embeddings: Array, neighbors: int = 5, power: float = 10, one_side
 
 
 def whiten(embeddings: Array) -> Array:
-    """Shrink the directions in which neighbours differ: in this folder they are pose or light, and not identity."""
+    """Whiten embeddings by the scatter among mutual neighbours, which comes from pose or light and not identity."""
     whitened = embeddings
     for _ in range(_WHITENINGS):
         graph = knn_graph(whitened, neighbors=3, power=3, one_sided=0)  # a link between two things would merge them
@@ -102,7 +102,7 @@ def whiten(embeddings: Array) -> Array:
 
 
 def diffuse(graph: sparse.csr_array, steps: int, seed: int = 0) -> Array:
-    """A spectral embedding that needs no number of eigenvectors: random coordinates, averaged along the links.
+    """Give a spectral embedding of the graph, as photos x coordinates, by diffusing random coordinates along its links.
 
     What is left of them lies in the graph's leading eigenvectors, however many those are. Photos that a random walk
     joins end in one direction, and the others at right angles.
@@ -117,12 +117,13 @@ def diffuse(graph: sparse.csr_array, steps: int, seed: int = 0) -> Array:
 
 
 def make_clusterer(seed: int = 0) -> FALCN:
-    """FALCN for diffused coordinates. Every box commits, so a photo like no other is a group of its own."""
+    """Give an unfitted FALCN for diffused coordinates. Every box commits, so an outlier is a group of its own."""
     vigilance = 1 - _BOX_DIAGONAL / (2 * _COORDINATES**0.5)
     return FALCN(vigilance=vigilance, min_support=1, n_leading=_COORDINATES, bounds=(-1, 1), random_state=seed)
 
 
 def cluster_coordinates(coordinates: Array, seed: int = 0) -> Groups:
+    """Cluster diffused coordinates with FALCN, and give each photo's group and membership."""
     falcn = make_clusterer(seed)
     labels = falcn.fit(coordinates).labels_
     return Groups(labels, np.exp(-falcn.gamma_ * ((coordinates - falcn.cluster_centers_[labels]) ** 2).sum(axis=1)))

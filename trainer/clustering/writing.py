@@ -1,4 +1,4 @@
-"""Sorted photos as a new gallery, with a contact sheet. The originals are only read."""
+"""Writing clustered photos as a new gallery, with a contact sheet. The originals are only read."""
 
 import os
 import shutil
@@ -22,12 +22,14 @@ _MOST_SHOWN = 60
 
 
 class Sorted(NamedTuple):
+    """A photo's file, and its place in the clustering."""
+
     path: Path
     placement: Placement
 
 
 def by_group(photos: Iterable[Sorted]) -> dict[str, list[Sorted]]:
-    """Each group's photos, the firmest first, under a name that sorts like its number."""
+    """Collect each group's photos, highest membership first, under a name that sorts like the group's number."""
     groups = defaultdict(list)
     for photo in sorted(photos, key=lambda photo: (photo.placement.cluster, -photo.placement.membership)):
         groups[photo.placement.cluster].append(photo)
@@ -35,7 +37,7 @@ def by_group(photos: Iterable[Sorted]) -> dict[str, list[Sorted]]:
 
 
 def check_target(target: Path, source: Path) -> None:
-    """Refuse, before the long work, any place where the gallery could mix with what is there."""
+    """Raise `FalcnError` unless `target` is a new or empty folder outside `source`. Call it before the long work."""
     if target.resolve().is_relative_to(source.resolve()):
         raise FalcnError(f"{target} lies within {source}, which is left as it is: choose a folder beside it")
     if os.path.lexists(target) and (not target.is_dir() or any(target.iterdir())):
@@ -45,7 +47,7 @@ def check_target(target: Path, source: Path) -> None:
 
 
 def write_gallery(target: Path, groups: dict[str, list[Sorted]], link: bool, progress: Progress = silent) -> None:
-    """A folder for each group. If it fails, `target` is left empty."""
+    """Copy or `link` each group's photos into a sub-folder of `target`. If that fails, `target` is left empty."""
     target.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft", dir=target) as draft:
         for name, photos in track(groups.items(), "Writing the gallery", len(groups), progress):

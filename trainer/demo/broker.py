@@ -12,7 +12,7 @@ from amqtt.broker import Broker
 
 @contextmanager
 def embedded_broker() -> Iterator[str]:
-    """Gives the broker's URL."""
+    """Run an MQTT broker on a free loopback port within the block, and give its URL."""
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # it logs clients that merely leave as errors
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"

@@ -17,7 +17,7 @@ _CAMERA_FAULTS = (faults.read_noise, faults.darkness, faults.impulses, faults.mo
 
 
 def write_clip(path: Path, things: Iterable[str] = STORY) -> None:
-    """A Motion JPEG video that pans over each thing for two seconds, with two and a half of bare wall after it."""
+    """Write a Motion JPEG video that pans over each thing for 2 seconds, followed by 2.5 seconds of bare wall."""
     video = cv2.VideoWriter(str(path), cv2.CAP_OPENCV_MJPEG, cv2.VideoWriter.fourcc(*"MJPG"), FPS, _FRAME)
     for frame in _frames(things):
         video.write(frame)

@@ -1,4 +1,4 @@
-"""The copies of a photo that training learns from: other viewpoints, through bad cameras."""
+"""Data augmentation: copies of a photo from other viewpoints and through bad cameras."""
 
 from collections.abc import Iterator
 
@@ -14,12 +14,12 @@ from trainer.encoding.faults import FAULTS
 WORKING_SIDE = 360
 """Faults are simulated on a picture no longer than this. More pixels would only average the noise away."""
 CLEAN_VIEWS = 4
-"""The photo itself and the moved copies that come before the spoiled ones."""
+"""The photo itself and its warped copies, which come before the corrupted ones."""
 _NEW_BACKGROUND_SHARE = 0.4
 
 
 def augment(photo: Image, count: int, rng: Generator, *, cut_out: bool = False) -> Iterator[Image]:
-    """The photo, then moved copies, then copies that go round the faults.
+    """Yield `count` views of a photo: itself, then warped copies, then copies with each fault in turn.
 
     With `cut_out`, some copies show a thing that stands on a plain backdrop in front of something else.
     """
@@ -38,7 +38,7 @@ def augment(photo: Image, count: int, rng: Generator, *, cut_out: bool = False) 
 
 
 def random_warp(image: Image, rng: Generator) -> Image:
-    """The picture from a little nearer, further or aside, tilted, and mirrored half of the time."""
+    """Apply a random zoom, shift, rotation and perspective to a picture, and mirror it half of the time."""
     size = np.array(image.shape[1::-1])
     corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * size / 2
     angle, zoom = rng.normal(0, 0.12), rng.uniform(0.65, 1.1)
@@ -50,7 +50,7 @@ def random_warp(image: Image, rng: Generator) -> Image:
 
 
 def corrupt(image: Image, main_fault: int, rng: Generator) -> Image:
-    """The picture with one strong fault and, half of the time, a milder second one."""
+    """Apply `FAULTS[main_fault]` strongly to a picture and, half of the time, a milder second fault."""
     strengths = {int(rng.integers(len(FAULTS))): rng.uniform(0.2, 0.7)} if rng.random() < 0.5 else {}
     strengths[main_fault] = rng.uniform(0.5, 1)
     for fault, strength in sorted(strengths.items()):

@@ -36,6 +36,7 @@ _KEPT_SECONDS = 60 * 86400
 
 
 def cache_folder() -> Path:
+    """Give the folder for falcn's caches: `FALCN_CACHE`, or else the user's cache folder."""
     return Path(os.environ.get("FALCN_CACHE") or platformdirs.user_cache_dir("falcn"))
 
 
@@ -56,7 +57,7 @@ class _Entry(msgspec.Struct):
 
 
 class EncodingCache:
-    """The entries for one set of encoders and one seed. One that cannot be read or written is only slower."""
+    """The cached encodings for one set of encoders and one seed. A disk error costs only time, and never raises."""
 
     def __init__(self, encoders: Sequence[Encoder], seed: int, *, cut_out: bool) -> None:
         key = hashlib.sha256(f"{seed} {cut_out} {[(encoder.name, encoder.size) for encoder in encoders]}".encode())
@@ -69,6 +70,7 @@ class EncodingCache:
         _sweep(self._folder)
 
     def get(self, digest: str, views: int) -> Encoding | None:
+        """Give the first `views` views of the photo with this digest, or None unless so many are cached and intact."""
         with suppress(OSError, ValueError):
             entry = msgspec.msgpack.decode(self._path(digest).read_bytes(), type=_Entry)
             if entry.views >= views and entry.checksum == zlib.crc32(entry.features + entry.thumbnail):
@@ -77,6 +79,7 @@ class EncodingCache:
         return None
 
     def put(self, digest: str, encoding: Encoding) -> None:
+        """Store a photo's encoding under the digest of its content."""
         features, thumbnail = encoding.features.astype("<f2").tobytes(), encoding.thumbnail
         entry = _Entry(len(encoding.features), features, thumbnail, zlib.crc32(features + thumbnail))
         with suppress(OSError):

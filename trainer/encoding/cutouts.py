@@ -1,4 +1,4 @@
-"""A thing that was photographed on a plain backdrop, as a camera would see it elsewhere."""
+"""Background augmentation: cutting a thing out of its plain backdrop, and pasting it on other scenery."""
 
 from typing import NamedTuple
 
@@ -15,13 +15,15 @@ _LEAST_SHARE, _MAIN_SHARE = 0.03, 0.9
 
 
 class Cutout(NamedTuple):
+    """A photo, the mask of its thing, and the BGR colour of its backdrop."""
+
     photo: Image
     mask: Mask
     backdrop: tuple[int, int, int]
 
     @classmethod
     def of(cls, photo: Image) -> "Cutout | None":
-        """None unless the photo shows one solid thing, of some size, on a plain backdrop."""
+        """Segment a photo. Gives None unless it shows one solid thing, of some size, on a plain backdrop."""
         if not (backdrop := find_backdrop(photo)) or not (
             regions := connected_regions(things := foreground_mask(photo, backdrop))
         ):
@@ -31,7 +33,7 @@ class Cutout(NamedTuple):
         return cls(photo, main, backdrop.color) if solid else None
 
     def on_random_background(self, rng: Generator) -> Image:
-        """In front of some scenery or, half of the time, cut out of it again as roughly as the agent does."""
+        """Paste the thing on random scenery. Half of the time, cut it out again as roughly as the agent does."""
         size = np.array(self.mask.shape[::-1])
         rough = rng.random() < 0.5
         zoom = rng.uniform(0.85, 1.05) if rough else rng.uniform(0.65, 1)

@@ -1,4 +1,4 @@
-"""What light, lenses, sensors and codecs do to a picture.
+"""Image corruptions for augmentation: what light, lenses, sensors and codecs do to a BGR picture.
 
 Each fault takes a strength from 0 (harmless) to 1 (about as bad as a picture can be and still be read).
 """
@@ -17,48 +17,48 @@ Fault = Callable[[Image, float, Generator], Image]
 
 
 def darkness(image: Image, strength: float, rng: Generator) -> Image:
-    """Little light, so that the sensor's own noise shows."""
+    """Darken the picture, and add the sensor noise that low light shows."""
     return _blend(image, 0.12**strength, _grain(image, rng), rng.uniform(0, 5))
 
 
 def overexposure(image: Image, strength: float, rng: Generator) -> Image:
-    """Too much light: the highlights burn out."""
+    """Brighten the picture until its highlights clip."""
     return _apply_curves(image, _LEVELS * (1 + 1.4 * strength))
 
 
 def tone_curve(image: Image, strength: float, rng: Generator) -> Image:
-    """Another camera's gamma, or a subject against the light."""
+    """Change the gamma, as another camera or backlighting does."""
     return _apply_curves(image, 255 * (_LEVELS / 255) ** (2.4 ** (strength * rng.choice([-1, 1]))))
 
 
 def color_cast(image: Image, strength: float, rng: Generator) -> Image:
-    """A wrong white balance: mostly from blue to amber, less from green to magenta."""
+    """Shift the white balance: mostly between blue and amber, less between green and magenta."""
     warmth, tint = strength * 0.35 * rng.choice([-1, 1]), strength * rng.uniform(-0.15, 0.15)
     return _apply_curves(image, _LEVELS * np.exp([-warmth, tint, warmth]))
 
 
 def faded_color(image: Image, strength: float, rng: Generator) -> Image:
-    """Weak colour, down to the grey of night vision."""
+    """Desaturate the picture, down to the grey of night vision."""
     gray = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
     share = min(1.0, 1.15 * strength)
     return _blend(image, 1 - share, np.asarray(gray), share)
 
 
 def haze(image: Image, strength: float, rng: Generator) -> Image:
-    """Fog, flare or a dirty window: a bright, uneven veil."""
+    """Blend in a bright, uneven veil, as fog, flare or a dirty window does."""
     veil = _field(image, rng.uniform(150, 255) - rng.uniform(0, 60, (3, 3)))
     return _blend(image, 1 - 0.7 * strength, veil, 0.7 * strength)
 
 
 def uneven_light(image: Image, strength: float, rng: Generator) -> Image:
-    """Shadows, or a lens that darkens the corners."""
+    """Add shadows or vignetting."""
     from_center = np.hypot(*np.mgrid[-1:1:7j, -1:1:7j]) ** 2 / 2
     shade = from_center if rng.random() < 0.5 else rng.random((3, 3))
     return np.asarray(cv2.multiply(image, _field(image, 255 * (1 - 0.9 * strength * shade)), scale=1 / 255))
 
 
 def occlusion(image: Image, strength: float, rng: Generator) -> Image:
-    """Dirt, glare or a finger over part of the view."""
+    """Cover parts of the picture with ellipses, as dirt, glare or a finger does."""
     covered, size = image.copy(), np.array(image.shape[1::-1])
     for _ in range(spots := rng.integers(1, 4)):
         center, axes = rng.random(2) * size, rng.uniform(0.1, 0.3, 2) * size * strength / spots**0.5
@@ -68,12 +68,12 @@ def occlusion(image: Image, strength: float, rng: Generator) -> Image:
 
 
 def defocus(image: Image, strength: float, rng: Generator) -> Image:
-    """A lens out of focus."""
+    """Apply a Gaussian blur, for a lens out of focus."""
     return np.asarray(cv2.GaussianBlur(image, (0, 0), 0.3 + strength * min(image.shape[:2]) / 80))
 
 
 def motion_blur(image: Image, strength: float, rng: Generator) -> Image:
-    """The camera or the subject moved while the shutter was open."""
+    """Blur along a random line, as if the camera or the subject had moved."""
     reach = 1 + round(strength * min(image.shape[:2]) / 36)
     angle = rng.uniform(0, np.pi)
     x, y = round(reach * np.cos(angle)), round(reach * np.sin(angle))
@@ -83,7 +83,7 @@ def motion_blur(image: Image, strength: float, rng: Generator) -> Image:
 
 
 def low_resolution(image: Image, strength: float, rng: Generator) -> Image:
-    """Few pixels on the subject, scaled up."""
+    """Scale the picture down to few pixels, and up again."""
     side = round(160 * 0.3**strength)
     few = cv2.resize(image, (side, side), interpolation=int(rng.choice([cv2.INTER_NEAREST, cv2.INTER_AREA])))
     blocky_or_soft = int(rng.choice([cv2.INTER_NEAREST, cv2.INTER_LINEAR]))
@@ -91,18 +91,18 @@ def low_resolution(image: Image, strength: float, rng: Generator) -> Image:
 
 
 def read_noise(image: Image, strength: float, rng: Generator) -> Image:
-    """Grain of equal size in light and shade."""
+    """Add Gaussian noise of equal size in light and shade."""
     return _blend(image, 1, _grain(image, rng), 40 * strength)
 
 
 def shot_noise(image: Image, strength: float, rng: Generator) -> Image:
-    """Grain that grows with the light: as its root for photons, in step with it for an uneven gain."""
+    """Add noise that grows with the light: as its root for photons, in step with it for an uneven gain."""
     spread = cv2.LUT(image, ((_LEVELS / 255) ** rng.uniform(0.5, 1)).astype(np.float32))
     return _blend(image, 1, np.asarray(spread * _grain(image, rng), np.float32), 80 * strength)
 
 
 def impulses(image: Image, strength: float, rng: Generator) -> Image:
-    """Dead and hot pixels, or bit errors on the wire."""
+    """Add salt-and-pepper noise, as dead and hot pixels or bit errors do."""
     corrupted = image.copy()
     units = corrupted.reshape(-1, 3 if rng.random() < 0.6 else 1)
     count = round(0.16 * strength**2 * len(units))
@@ -111,14 +111,14 @@ def impulses(image: Image, strength: float, rng: Generator) -> Image:
 
 
 def banding(image: Image, strength: float, rng: Generator) -> Image:
-    """Row noise, or a flickering lamp under a rolling shutter."""
+    """Add horizontal bands, as row noise or a flickering lamp under a rolling shutter does."""
     bands = rng.standard_normal((max(2, len(image) // int(rng.choice([1, 2, 4, 24]))), 1), np.float32)
     rows = cv2.cvtColor(cv2.resize(bands, image.shape[1::-1]), cv2.COLOR_GRAY2BGR)
     return _blend(image, 1, np.asarray(rows, np.float32), 24 * strength)
 
 
 def compression(image: Image, strength: float, rng: Generator) -> Image:
-    """A codec short of bits."""
+    """Add the artefacts of a low-quality JPEG."""
     data = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, round(60 * 0.1**strength)])[1]
     return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR))
 

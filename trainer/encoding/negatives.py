@@ -1,4 +1,4 @@
-"""Pictures of nothing that a user teaches, so that even a gallery of one photo learns what "unknown" looks like.
+"""Generic negatives ("strangers"), so that even a gallery of one photo learns what "unknown" looks like.
 
 They are crops of the photos that scikit-image and scikit-learn ship, and drawings: things on a plain ground, clutter,
 print, blank walls and noise. Nothing of them but their embeddings goes into a model.
@@ -41,7 +41,7 @@ _PHOTOS = {
 
 
 class Stranger(NamedTuple):
-    """A picture, and the photo or the kind of drawing that it comes from."""
+    """A negative picture, and the photo or the kind of drawing that it comes from."""
 
     source: str
     picture: Image
@@ -52,7 +52,7 @@ class Stranger(NamedTuple):
 
 
 def generic_strangers() -> Iterator[Stranger]:
-    """Always the same pictures, in the same order."""
+    """Yield the generic negatives: always the same pictures, in the same order."""
     rng = np.random.default_rng(0)
     sources: dict[str, tuple[Callable[[Generator], Image], int]] = {
         name: (partial(_crop, decode_picture(files(package).joinpath(name).read_bytes())), count)
@@ -68,7 +68,7 @@ def generic_strangers() -> Iterator[Stranger]:
 
 @cache
 def scenery() -> list[Image]:
-    """The same pictures, to stand behind a thing."""
+    """Give the generic negatives' pictures, for use as backgrounds."""
     return [stranger.picture for stranger in generic_strangers()]
 
 

@@ -1,4 +1,4 @@
-"""Encoding photos and their views, on every core."""
+"""Encoding photos and their augmented views, on every core."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,17 +23,23 @@ _VIEWS_IN_ALL = 60_000
 
 
 def views_for(photos: int) -> int:
-    """One view for each fault, or fewer in a gallery so large that it covers them all anyway."""
+    """Give the number of views of each photo, for a gallery of so many.
+
+    It allows one for each fault, or fewer in a gallery so large that it covers them all anyway.
+    """
     return int(np.clip(_VIEWS_IN_ALL // photos, CLEAN_VIEWS + 2, CLEAN_VIEWS + len(FAULTS)))
 
 
 def thumbnail(picture: Image) -> bytes:
-    """A small JPEG, with nothing of the photo's EXIF."""
+    """Encode a picture as a small JPEG, with nothing of the photo's EXIF."""
     return cv2.imencode(".jpg", fit_within(picture, THUMBNAIL_SIDE), [cv2.IMWRITE_JPEG_QUALITY, 65])[1].tobytes()
 
 
 class PhotoEncoder:
-    """Encodes through the agent's own cleaning and runtime. A photo's views depend only on its content and the seed."""
+    """Augments and encodes photos with the agent's own cleaning and runtime, and caches the results.
+
+    A photo's views depend only on its content and the seed.
+    """
 
     def __init__(self, encoders: Sequence[Encoder], seed: int = 0, *, cut_out: bool = False) -> None:
         self._features = FeatureExtractor(encoders)
@@ -41,7 +47,7 @@ class PhotoEncoder:
         self._seed, self._cut_out = seed, cut_out
 
     def files(self, photos: Iterable[Photo | Path], count: int) -> Iterator[Encoding | PictureError]:
-        """For each photo of a gallery, or picture file, `count` views or the reason why it cannot be read."""
+        """Yield for each gallery photo or file the encoding of `count` views, or the reason why it cannot be read."""
 
         def encode(photo: Photo | Path) -> Encoding | PictureError:
             try:
@@ -55,6 +61,7 @@ class PhotoEncoder:
         return parallel_map(encode, photos)
 
     def pictures(self, pictures: Iterable[Image], count: int) -> Iterator[Encoding]:
+        """Yield for each BGR picture the encoding of `count` views."""
         return parallel_map(lambda picture: self._encode_pixels(picture, count), pictures)
 
     def _encode_pixels(self, picture: Image, count: int) -> Encoding:

@@ -17,7 +17,7 @@ _LEAST_VARIANCE = 1e-6
 
 @dataclass(frozen=True)
 class Scaling:
-    """`(features - center) * factor`."""
+    """A scaling of each feature: `(features - center) * factor`."""
 
     center: Array
     factor: Array
@@ -29,12 +29,12 @@ class Scaling:
         return Scaling(self.center[columns], self.factor[columns])
 
     def fold(self, mean: Array, components: Array) -> tuple[Array, Array]:
-        """The mean and components of a projection of scaled features, rewritten for features as they come."""
+        """Fold the scaling into a projection of scaled features, and give its mean and components for raw ones."""
         return self.center + mean / self.factor, components * self.factor
 
 
 def fit_scaling(features: Array, encoders: Sequence[Encoder]) -> Scaling:
-    """The scaling for these encoders' joined features, which lie along the last axis.
+    """Fit the scaling of these encoders' concatenated features, which lie along the last axis.
 
     Features of mixed scales are each centred on their median and divided by their interquartile range. Then each
     encoder gets a total variance of the root of its width. Equal totals would let a few weak features outweigh a

@@ -1,4 +1,4 @@
-"""What the two classifiers share."""
+"""The base class of the open-set classifiers."""
 
 from abc import ABC, abstractmethod
 
@@ -14,18 +14,18 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[m
 
     @abstractmethod
     def evidence(self, X: Array) -> Array:
-        """Each label's output, as samples x `classes_`: near 1 on what it was fitted to, and near 0 on all else."""
+        """Give each label's output, as samples x `classes_`: near 1 on what it was fitted to, and near 0 elsewhere."""
 
     @abstractmethod
     def write_onnx(self, graph: GraphBuilder, rows: str, shortlist: str | None = None) -> str:
         """Add `evidence` to a graph, for all labels or for a `shortlist` of their numbers. Gives the result's name."""
 
     def decision_function(self, X: Array) -> Array:
-        """The `evidence`. With two labels it is, as scikit-learn expects, a number a sample: the second one's lead."""
+        """Give the `evidence` or, with two labels, the second one's lead for each sample, as scikit-learn expects."""
         evidence = self.evidence(X)
         return np.asarray(evidence[:, 1] - evidence[:, 0]) if evidence.shape[1] == 2 else evidence
 
     def predict(self, X: Array) -> Array:
-        """The label with the most evidence, for each sample."""
+        """Give the label with the most evidence, for each sample."""
         best = self.evidence(X).argmax(axis=1)
         return np.asarray(self.classes_[best])

@@ -17,7 +17,10 @@ _TINY = 1e-12
 
 
 def memberships(costs: Array, fuzzifier: float = 2.0) -> Array:
-    """The shares `u` of each sample that minimise `Σ u^m cost`: in proportion to `cost^(-1 / (m - 1))`."""
+    """Give the memberships `u` that minimise `Σ u^m cost`, which are in proportion to `cost^(-1 / (m - 1))`.
+
+    `m` is the `fuzzifier`, and each sample's memberships sum to 1.
+    """
     costs = np.maximum(costs, _TINY)
     shares = costs.min(axis=0) / costs  # at most 1, so that no power overflows
     if fuzzifier != 2:
@@ -29,12 +32,12 @@ def memberships(costs: Array, fuzzifier: float = 2.0) -> Array:
 
 
 def weighted_means(weights: Array, rows: Array) -> Array:
-    """The centres that minimise `Σ weight · distance²`, as clusters x features."""
+    """Give the centres that minimise `Σ weight · distance²`, as clusters x features."""
     return np.asarray(weights @ rows / np.maximum(weights.sum(axis=1, keepdims=True), _TINY))
 
 
 class FuzzyCMeans(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Clusters to which each sample belongs by degrees.
+    """Fuzzy c-means clustering, in which each sample belongs to each cluster by a degree.
 
     With the usual `fuzzifier` of 2, distances in many dimensions are so alike that all centres run to the mean. On
     round data that begins at about `1 + 2 / dimensions`, which is therefore the default, up to 2.
@@ -58,6 +61,7 @@ class FuzzyCMeans(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignor
         self.tol = tol
 
     def fit(self, X: Array, y: object = None) -> "FuzzyCMeans":
+        """Cluster `X`, which is samples x features, into `cluster_centers_` and `labels_`."""
         X = validate_data(self, X, dtype=[np.float32, np.float64])
         self.fuzzifier_ = min(2.0, 1 + 2 / X.shape[1]) if self.fuzzifier is None else self.fuzzifier
         if self.fuzzifier_ <= 1:
@@ -76,10 +80,11 @@ class FuzzyCMeans(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignor
         return self
 
     def transform(self, X: Array) -> Array:
-        """Each row's membership of each cluster. They sum to 1, and fall with the distance from the centre."""
+        """Give the memberships as samples x clusters. They sum to 1, and fall with the distance from the centre."""
         return memberships(squared_distances(self.cluster_centers_, self._checked(X)), self.fuzzifier_).T
 
     def predict(self, X: Array) -> Array:
+        """Give the number of each sample's nearest cluster."""
         return nearest(self._checked(X), self.cluster_centers_, 1)[:, 0]
 
     def _checked(self, X: Array) -> Array:

@@ -23,7 +23,9 @@ class SearchResult(NamedTuple):
 def cuckoo_search(
     cost: Callable[[Array], float], start: Array, evaluations: int, rng: np.random.Generator, nests: int = 4
 ) -> SearchResult:
-    """Each round, every nest's cuckoo takes a Lévy flight and lays its egg in a random nest, if it is the better one.
+    """Minimise `cost` on the unit cube, in so many `evaluations`.
+
+    Each round, every nest's cuckoo takes a Lévy flight and lays its egg in a random nest, if it is the better one.
     Then the worst quarter of the nests is built anew. One nest starts at `start`, so the result is never worse.
     """
     points, costs = rng.random((nests, len(start))), np.full(nests, np.inf)
@@ -47,7 +49,7 @@ def cuckoo_search(
 
 
 def levy_steps(count: int, rng: np.random.Generator) -> Array:
-    """Mostly short steps and a few very long ones, by Mantegna's method."""
+    """Draw `count` steps of a Lévy flight by Mantegna's method: mostly short ones, and a few very long."""
     b = _EXPONENT
     spread = math.gamma(1 + b) * math.sin(math.pi * b / 2) / (math.gamma((1 + b) / 2) * b * 2 ** ((b - 1) / 2))
     return np.asarray(rng.standard_normal(count) * (spread / np.abs(rng.standard_normal(count))) ** (1 / b))

@@ -1,4 +1,4 @@
-"""FALCN's clustering: fuzzy adaptive resonance that noise cannot talk into new clusters."""
+"""FALCN's clustering: fuzzy ART in which noise and outliers start no lasting clusters."""
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
@@ -14,7 +14,7 @@ _SAMPLES_PER_CLUSTER = 32
 
 
 class FALCN(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Clusters as hyperboxes, grown one sample at a time.
+    """Fuzzy ART clustering, whose clusters are hyperboxes that grow one sample at a time.
 
     A sample joins the box that it fits best, if the box then still passes `vigilance`; else it starts a new one. A new
     box learns fast but is uncommitted. Once `min_support` samples have joined, it is committed and learns at
@@ -49,6 +49,7 @@ class FALCN(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc
         self.random_state = random_state
 
     def fit(self, X: Array, y: object = None) -> "FALCN":
+        """Cluster `X`, which is samples x features, into `cluster_centers_` and `labels_`."""
         X = validate_data(self, X, dtype=[np.float32, np.float64])
         order = np.random.default_rng(self.random_state).permutation(len(X))
         sample = X[order[: self.n_clusters and self.n_clusters * _SAMPLES_PER_CLUSTER]]
@@ -79,15 +80,15 @@ class FALCN(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc
         return self
 
     def transform(self, X: Array) -> Array:
-        """Each row's membership of each cluster, from 0 to 1."""
+        """Give the memberships as samples x clusters, each from 0 to 1."""
         return np.asarray(np.exp(self.decision_function(X)))
 
     def predict(self, X: Array) -> Array:
-        """The number of each row's nearest cluster."""
+        """Give the number of each sample's nearest cluster."""
         return np.asarray(self._distances(X).argmin(axis=1))
 
     def decision_function(self, X: Array) -> Array:
-        """The logarithm of each membership, as rows x clusters. It still ranks clusters that are very far away."""
+        """Give the log memberships as samples x clusters. They still rank clusters that are very far away."""
         return np.asarray(self._distances(X) * -self.gamma_)
 
     def write_exponents(self, graph: GraphBuilder, rows: str) -> str:

@@ -10,26 +10,29 @@ _SEARCH_STEPS = 9
 
 
 def complement_code(u: Array) -> Array:
-    """`(u, 1 - u)`: every input then has the same size, and a weight vector is a box."""
+    """Complement-code inputs from 0 to 1 as `(u, 1 - u)`, so that all have one L1 norm and a weight vector is a box."""
     return np.concatenate([u, 1 - u], axis=-1)
 
 
 def corners(boxes: Array) -> tuple[Array, Array]:
-    """The lowest and the highest corner of each box."""
+    """Give the lowest and the highest corner of each complement-coded box."""
     low, complement = np.split(boxes, 2, axis=-1)
     return low, 1 - complement
 
 
 @dataclass(frozen=True)
 class FuzzyART:
-    """A box learns fast until `min_support` inputs commit it, and then at `learning_rate`."""
+    """Fuzzy ART with fast commitment: a box learns fast until it has `min_support` inputs, then at `learning_rate`."""
 
     choice: float
     learning_rate: float
     min_support: int
 
     def grow(self, inputs: Array, vigilance: float, max_boxes: int) -> tuple[Array, Array]:
-        """The boxes and each input's box. It stops early, with fewer inputs placed, at more than `max_boxes`."""
+        """Grow boxes over complement-coded inputs in one pass, and give the boxes and each input's box.
+
+        It stops early, with fewer inputs placed, if it would need more than `max_boxes`.
+        """
         boxes, sizes, support = np.empty_like(inputs), np.empty(len(inputs)), np.zeros(len(inputs), int)
         box_of: list[int] = []
         count, least_match = 0, vigilance * inputs.shape[1] / 2
@@ -51,12 +54,12 @@ class FuzzyART:
         return boxes[:count], np.array(box_of)
 
     def committed(self, box_of: Array) -> Array:
-        """Which boxes have enough support to stay. If none has, the best supported do."""
+        """Give a mask of the boxes that have enough support to stay or, if none has, of the best supported."""
         support = np.bincount(box_of)
         return np.asarray(support >= min(self.min_support, int(support.max())))
 
     def find_vigilance(self, inputs: Array, wanted: int) -> float:
-        """The highest vigilance, by bisection, at which no more than `wanted` boxes commit."""
+        """Find by bisection the highest vigilance at which no more than `wanted` boxes commit."""
         low, high = 0.0, 1.0
         for _ in range(_SEARCH_STEPS):
             middle = (low + high) / 2

@@ -10,7 +10,7 @@ from trainer.arrays import Array
 def evolve(
     cost: Callable[[Array], Array], initial: Array, alleles: int, size: int, rng: np.random.Generator
 ) -> Iterator[Array]:
-    """The best genome so far: first the `initial`, and then after each generation, without end.
+    """Yield the best genome so far: first `initial`, and then after each generation, without end.
 
     `cost` takes genomes as rows, and lower is better. Parents win tournaments of two; a child takes each gene from
     either, and has one gene drawn anew on average. The `size` best of parents and children live on.

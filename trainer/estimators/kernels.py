@@ -15,7 +15,7 @@ TINY = 1e-12
 
 @dataclass(frozen=True)
 class Kernel:
-    """A unit's response to a row, by `r = sqrt(gamma) * |row - centre|`.
+    """A radial basis function: a unit's response to a row, by `r = sqrt(gamma) * |row - centre|`.
 
     gaussian      exp(-r^2)
     polyharmonic  1 + r^degree if the degree is odd, and else 1 + r^degree ln r. The 1 is the spline's constant term
@@ -37,14 +37,15 @@ class Kernel:
 
     @property
     def grows(self) -> bool:
+        """Whether the function grows with distance, and so needs the window."""
         return self.name != "gaussian"
 
     def activations(self, rows: Array, centers: Array) -> Array:
-        """The responses of one label's units, as rows x units."""
+        """Give the responses of one label's units to the rows, as rows x units."""
         return self.respond(squared_distances(rows, centers))
 
     def respond(self, squared: Array) -> Array:
-        """The same from squared distances, with one label's units along the last axis."""
+        """Give the responses for squared distances, which have one label's units along the last axis."""
         r2 = self.gamma * squared
         if not self.grows:
             return np.asarray(np.exp(-r2))

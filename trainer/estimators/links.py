@@ -7,27 +7,30 @@ from trainer.graph_builder import GraphBuilder
 
 
 def choose_links(own: Array, nearby: Array) -> Array:
-    """A label's own units, then its nearest rivals', as many in all as `nearby` lists."""
+    """Choose a label's hidden units: its `own`, then the nearest others, as many in all as `nearby` lists."""
     return np.concatenate([own, nearby[~np.isin(nearby, own)]])[: len(nearby)]
 
 
 class LinkedUnits:
-    """`links`, which is labels x unit numbers, in an ONNX graph. With a `shortlist` of labels, only theirs are used."""
+    """Writes the sparse layer's look-ups into an ONNX graph.
+
+    `links` is labels x unit numbers. With a `shortlist` of labels, only theirs are used.
+    """
 
     def __init__(self, graph: GraphBuilder, links: Array, shortlist: str | None) -> None:
         self._graph, self._shortlist, self._width = graph, shortlist, links.shape[1]
         self._units = graph("Reshape", self.per_label(links), [-1])
 
     def per_label(self, table: Array | str) -> str:
-        """The rows of a table that has one for each label."""
+        """Gather the shortlisted rows of a table that has one for each label, and give the result's name."""
         if self._shortlist:
             return self._graph("Gather", table, self._shortlist)
         return self._graph("Identity", table)
 
     def per_unit(self, table: Array | str) -> str:
-        """The rows of a table that has one for each unit, for all the labels' links in one list."""
+        """Gather the linked rows of a table that has one for each unit, as one list for all the labels."""
         return self._graph("Gather", table, self._units)
 
     def by_label(self, values: str) -> str:
-        """From rows x that list to rows x labels x links."""
+        """Reshape values from rows x that list of links to rows x labels x links."""
         return self._graph("Reshape", values, [0, -1, self._width])

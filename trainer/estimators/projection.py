@@ -1,4 +1,4 @@
-"""The projection that ignores what noise and viewpoint change, and keeps what tells things apart."""
+"""The projection from features to embeddings, which ignores noise and viewpoint and keeps what tells things apart."""
 
 import numpy as np
 from scipy import linalg
@@ -13,7 +13,7 @@ _POSITIVES_WEIGHT = 2.5
 
 
 class InvariantProjection(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Regularised discriminant analysis that ends on the unit sphere.
+    """Regularised linear discriminant analysis, followed by L2 normalization.
 
     It whitens the scatter among a photo's copies and among a label's photos, so that the directions in which those
     differ shrink. Then it keeps the `n_components` directions in which the photos differ most.
@@ -28,8 +28,9 @@ class InvariantProjection(TransformerMixin, BaseEstimator):  # type: ignore[misc
     def fit(
         self, X: Array, y: Array, groups: Array, label_weight: Array, positives: Array | None = None
     ) -> "InvariantProjection":
-        """`groups` gives each row's photo. `y` gives each photo's label, and `label_weight` each label's say.
+        """Fit to `X`, which is views x features.
 
+        `groups` gives each row's photo, `y` each photo's label, and `label_weight` each label's weight.
         `positives` lists, for each photo, some that are of its kind although no label says so.
         """
         X = validate_data(self, X, dtype=np.float32)
@@ -53,6 +54,7 @@ class InvariantProjection(TransformerMixin, BaseEstimator):  # type: ignore[misc
         return self
 
     def transform(self, X: Array) -> Array:
+        """Project samples x features to unit embeddings, as samples x dimensions."""
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float32, reset=False)
         return normalize((X - self.mean_) @ self.components_.T)

@@ -17,7 +17,7 @@ _ROWS_PER_CENTER = 40
 
 
 class RBFNetwork(EvidenceClassifier):
-    """Radial units, by default the Gaussian `exp(-gamma * |x - centre|^2)`, under a sparse output layer.
+    """An open-set classifier of radial units, by default `exp(-gamma * |x - centre|^2)`, and a sparse output layer.
 
     Each label has up to `centers_per_label` units of its own. Its output is linked to `n_links` units: its own and its
     nearest rivals'. Their weights are a ridge fit, with penalty `alpha`, of 1 on the label's rows and 0 on the rivals'.
@@ -45,7 +45,11 @@ class RBFNetwork(EvidenceClassifier):
         self.random_state = random_state
 
     def fit(self, X: Array, y: Array, groups: Array | None = None, stranger: object = None) -> "RBFNetwork":
-        """Rows of one group, such as a photo's copies, share a unit. The label `stranger` has units but no output."""
+        """Place the units on `X` (samples x features), and fit the outputs to the labels `y` by ridge regression.
+
+        Rows of one of the `groups`, such as a photo's augmented views, share a unit. Rows with the label `stranger` are
+        negatives: they have units but no output.
+        """
         X, y = validate_data(self, X, y, dtype=[np.float32, np.float64])
         check_classification_targets(y)
         kernel = Kernel(self.kernel, float(self.gamma), int(self.degree))

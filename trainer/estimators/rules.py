@@ -27,7 +27,9 @@ _GAP_SAMPLES = 128
 
 
 class FALCNClassifier(EvidenceClassifier):
-    """Layer 1 passes the features on. Layer 2 holds a trapezoid for each rule and feature, and layer 3 multiplies a
+    """An open-set classifier that scores labels by fuzzy hyperbox rules, in five layers.
+
+    Layer 1 passes the features on. Layer 2 holds a trapezoid for each rule and feature, and layer 3 multiplies a
     rule's trapezoids into a hyperbox with soft walls. Layer 4 is the fuzzy OR of the rules that are linked to an output
     term, and layer 5 the terms' centre of area.
 
@@ -55,7 +57,10 @@ class FALCNClassifier(EvidenceClassifier):
         self.random_state = random_state
 
     def fit(self, X: Array, y: Array, groups: Array | None = None, stranger: object = None) -> "FALCNClassifier":
-        """The label `stranger` has rules but no output. Boxes learn from every row, whatever its `groups`."""
+        """Grow the rules on `X` (samples x features), and link them to the labels `y`.
+
+        Rows with the label `stranger` are negatives: they have rules but no output. `groups` is ignored.
+        """
         X, y = validate_data(self, X, y, dtype=[np.float32, np.float64])
         check_classification_targets(y)
         names, y = np.unique(y, return_inverse=True)

@@ -1,4 +1,4 @@
-"""Trying a model on the user's own test photos, clean and under each camera fault."""
+"""Evaluating a model on the user's own test photos, clean and under each camera fault."""
 
 import hashlib
 from dataclasses import replace
@@ -49,7 +49,7 @@ def evaluate(
     html: StrPath | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Try the model on the photos in `folder`, which is laid out like a gallery, and give the figures.
+    """Test the model on the photos in `folder`, which is laid out like a gallery, and give the figures.
 
     `labels` is as for training. The photos in `strangers`, and those of labels that the model lacks, should be unknown.
     With `html`, a page with plots and the worst mistakes is written there too.

@@ -22,7 +22,7 @@ _KNOWN, _UNKNOWN = (40, 140, 0), (30, 30, 200)
 
 
 class ContactSheet:
-    """Gathers one row for each answer. What cannot be drawn is refused at once, before any query."""
+    """A picture with a row for each query and its neighbours. What cannot be drawn is refused before any query."""
 
     def __init__(self, target: Path, model: Path, rows: int, top: int) -> None:
         check_drawing(target, _COMMAND, (".jpg", ".jpeg", ".png"))
@@ -32,7 +32,7 @@ class ContactSheet:
         self._rows: list[Image] = []
 
     def add(self, path: Path, result: Result, regions: Sequence[Box] = ()) -> None:
-        """`regions` has a box to draw on each neighbour."""
+        """Add a row for the picture at `path` and its result. `regions` has a box to draw on each neighbour."""
         query = _marked(read_picture(path), [thing.box for thing in result.objects])
         verdict = ", ".join(thing.label or "match" for thing in result.objects) or "unknown"
         ink = _KNOWN if result.objects else _UNKNOWN
@@ -44,6 +44,7 @@ class ContactSheet:
         self._rows.append(np.hstack(tiles))
 
     def save(self) -> None:
+        """Write the sheet, unless it has no rows."""
         if self._rows:
             save_drawing(stacked(self._rows), self._target, _COMMAND)
 

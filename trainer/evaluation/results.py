@@ -6,7 +6,7 @@ from trainer.training.report import Report
 
 
 class TradeOff(Struct, frozen=True):
-    """What one threshold gives, on clean and on noisy photos."""
+    """The shares of known photos named rightly and of strangers accepted at one threshold, clean and noisy."""
 
     threshold: float
     named_clean: float | None
@@ -26,7 +26,10 @@ class Mistake(Struct, frozen=True):
 
 
 class Evaluation(Struct, frozen=True):
-    """`by_fault` gives the first candidate's accuracy on the spoiled sample: unspoiled, then at each of `strengths`."""
+    """All that `evaluate` measures.
+
+    `by_fault` gives the top-1 accuracy on the corrupted sample: clean, then at each of `strengths`.
+    """
 
     model: str
     report: Report

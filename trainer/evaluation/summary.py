@@ -8,6 +8,7 @@ from trainer.training.summary import finding_lines, rates_table
 
 
 def evaluation_summary(evaluation: Evaluation) -> str:
+    """Format an evaluation for the terminal: its counts, a table of rates, and notes."""
     report = evaluation.report
     heading = (
         f"{count(report.photos, 'photo')}, {count(report.labels, 'label')}, {count(evaluation.strangers, 'stranger')}."
@@ -16,6 +17,7 @@ def evaluation_summary(evaluation: Evaluation) -> str:
 
 
 def evaluation_notes(evaluation: Evaluation) -> Iterator[str]:
+    """Yield a sentence on the hardest faults, on each kind of photo left out, and on each finding."""
     shares = [(worst or 0, fault) for fault, (clean, *_, worst) in evaluation.by_fault.items() if worst != clean]
     if faults := [f"{fault.replace('_', ' ')} {percent(share)}" for share, fault in sorted(shares)[:3]]:
         yield f"First candidate right under the hardest faults: {first_of(faults)}."

@@ -1,4 +1,4 @@
-"""A picture as a bag of regions, each with its descriptors."""
+"""A picture as a bag of regions for multiple-instance learning, each with colour, texture and shape descriptors."""
 
 import cv2
 import numpy as np
@@ -24,7 +24,7 @@ _FLAT = 4
 
 
 def describe(thumbnail: Image) -> Array:
-    """The bag of a picture of about 96 pixels."""
+    """Segment a BGR picture of about 96 pixels, and give its regions' descriptors and boxes as one `BAG` record."""
     regions, boxes = _largest_patches(fit_within(thumbnail, _SEGMENTED_SIDE))
     regions = cv2.resize(regions, thumbnail.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT).astype(np.intp)
     gray = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)

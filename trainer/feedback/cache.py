@@ -25,7 +25,7 @@ _KEYED_SOURCES = (
 
 
 def load_bags(model: Path, thumbnails: Packed, progress: Progress) -> Array:
-    """The bag of each thumbnail. A cache that cannot be read or written is only slower."""
+    """Give the `BAG` record of each thumbnail, computing those that are not cached. A disk error costs only time."""
     path = _cache_file(model)
     digests = np.array([hashlib.sha256(thumbnails[photo]).hexdigest()[:24] for photo in range(len(thumbnails))], "S")
     bags, missing = np.empty(len(digests), BAG), np.ones(len(digests), bool)

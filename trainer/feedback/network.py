@@ -1,4 +1,4 @@
-"""The small sigmoid network that learns, from verdicts on whole pictures, which regions matter."""
+"""Multiple-instance learning: a small sigmoid network learns from verdicts on whole pictures which regions matter."""
 
 import numpy as np
 from scipy.optimize import minimize
@@ -12,10 +12,12 @@ _ITERATIONS = 25
 
 
 class BagNetwork:
-    """Inputs from 0 to 1, as many hidden units, and one output. A bag is as relevant as its best region.
+    """A multiple-instance classifier in which a bag is as relevant as its best region.
+
+    It has inputs from 0 to 1, as many hidden units, and one output.
 
     At first each hidden unit watches one input, and the output weighs them by `prior`. A few dozen verdicts cannot
-    settle so many weights, so `fit` is drawn back towards that start.
+    settle so many weights, so `fit` is regularised towards that start.
     """
 
     def __init__(self, prior: Array) -> None:
@@ -28,18 +30,18 @@ class BagNetwork:
         self.weights_ = self._start
 
     def fit(self, bags: Array, relevant: Array) -> "BagNetwork":
-        """`bags` is bags x regions x inputs."""
+        """Fit to `bags`, which is bags x regions x inputs, and to whether each bag is `relevant`."""
         options = {"maxiter": _ITERATIONS}
         found = minimize(self.loss, self._start.ravel(), (bags, relevant), "L-BFGS-B", jac=True, options=options)
         self.weights_ = found.x.reshape(self._start.shape)
         return self
 
     def decision_function(self, bags: Array) -> Array:
-        """The log-odds that each region is relevant."""
+        """Give the log odds that each region is relevant, as bags x regions."""
         return _forward(self.weights_, bags)[1]
 
     def loss(self, flat_weights: Array, bags: Array, relevant: Array) -> tuple[float, Array]:
-        """The cross-entropy with the pull added, and its gradient, which flows through each bag's best region only."""
+        """Give the cross-entropy plus the L2 penalty, and its gradient through each bag's best region only."""
         weights = flat_weights.reshape(self._start.shape)
         hidden, odds = _forward(weights, bags)
         best = np.arange(len(bags)), odds.argmax(axis=1)

@@ -13,7 +13,7 @@ from trainer.feedback.network import BagNetwork
 from trainer.feedback.regions import Bags
 
 _PRIOR = np.array([20.0, 0, 0, 0, 0, 0, 8, 4])
-"""The say that each cue starts with: the whole picture, the five descriptors, those five together, and the tag."""
+"""Each cue's initial weight: the whole picture, the five descriptors, those five together, and the tag."""
 _TOGETHER = np.array([0.5, 0.15, 0.1, 0.15, 0.1], np.float32)
 _KERNEL, _RIDGE = Kernel("gaussian", 1.5), 0.2
 _REGION_GAMMA = 5.0
@@ -23,7 +23,7 @@ _LEAST_IRRELEVANT, _MOST_PER_VERDICT = 8, 100
 
 
 class Example(NamedTuple):
-    """The picture that is searched for. `bag` has one entry."""
+    """The query picture's embedding and its bag of regions. `bag` has one entry."""
 
     embedding: Array
     bag: Bags
@@ -68,7 +68,10 @@ def rank(query: Example, embeddings: Array, bags: Bags, relevant: Array, irrelev
 
 
 def whole_picture_scores(query: Array, embeddings: Array, good: Array, bad: Array) -> Array:
-    """An RBF network with a unit on the query and on each judged photo, fitted to 1 for relevant and 0 for not."""
+    """Score every embedding by kernel ridge regression on the query and the judged photos.
+
+    The target is 1 for the query and the photos numbered in `good`, and 0 for those in `bad`.
+    """
     judged = np.concatenate([good, bad])
     centers = np.vstack([query, embeddings[judged]])
     targets = np.arange(len(centers)) <= len(good)
@@ -91,7 +94,7 @@ def _pseudo_negatives(whole: Array, judged: Array, count: int) -> Array:
 
 
 def _cues(asked: tuple[Bags, Array], positives: tuple[Bags, Array], negatives: tuple[Bags, Array]) -> Array:
-    """For each region and way of comparing: of the judged bags that have a region like it, the share that is liked."""
+    """For each region and way of comparing: the share of relevant bags among the judged ones with a region like it."""
     support, objections = _support(*asked, *positives), _support(*asked, *negatives)
     return np.asarray(support / (support + objections + 1))
 

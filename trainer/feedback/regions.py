@@ -1,4 +1,4 @@
-"""A gallery's regions, on one scale and with their tags."""
+"""A gallery's bags of regions, standardised and tagged with labels."""
 
 from typing import Any, NamedTuple
 
@@ -14,17 +14,21 @@ _LEAST_VARIANCE = 1e-3
 
 
 class Bags(NamedTuple):
-    """Arrays that begin with pictures x regions. A tag is a label's number, or `NO_LABEL`."""
+    """The regions of pictures, in arrays that begin with pictures x regions.
+
+    A tag is a label's number, or `NO_LABEL`.
+    """
 
     descriptors: Array
     tags: Array
     boxes: Array
 
     def at(self, index: Any) -> "Bags":
+        """Index all three arrays alike."""
         return Bags(*(array[index] for array in self))
 
     def best_similarity(self, descriptors: Array) -> Array:
-        """Minus the squared distance of each bag's nearest region, but for a constant."""
+        """Give minus the squared distance from one region's `descriptors` to each bag's nearest, up to a constant."""
         rows = self.descriptors.reshape(-1, len(descriptors))
         return np.asarray(
             (2 * (rows @ descriptors) - np.einsum("rd,rd->r", rows, rows)).reshape(self.tags.shape).max(axis=1)
@@ -32,7 +36,7 @@ class Bags(NamedTuple):
 
 
 class Tagger:
-    """Learns from a gallery how far apart descriptors usually are, and what each label's regions look like."""
+    """Turns `BAG` records into standardised and tagged `Bags`, by the statistics and the labels of a gallery."""
 
     def __init__(self, described: Array, labels: Array) -> None:
         sample = described["descriptors"][:: 1 + len(described) // _SAMPLE].astype(np.float32)

@@ -44,7 +44,10 @@ class Hit(Struct, frozen=True):
 
 
 class Feedback:
-    """Open it once for many searches, on any threads. The `gallery` is needed only for saving judgements."""
+    """A model opened for searches with relevance feedback.
+
+    One serves many searches, on any threads. The `gallery` is needed only for saving judgements.
+    """
 
     def __init__(self, model: StrPath, gallery: StrPath | None = None) -> None:
         self._path, self.gallery = Path(model), None if gallery is None else Path(gallery)
@@ -67,7 +70,10 @@ class Feedback:
         return Search(self, picture)
 
     def prepare(self, progress: Progress = silent) -> tuple[Tagger, Bags]:
-        """Describe the photos' regions now. Otherwise the first ranking after a verdict waits for that."""
+        """Compute the photos' regions now, and give their tagger and bags.
+
+        Otherwise the first ranking after a verdict waits for that.
+        """
         with self._preparing:
             if self._regions is None:
                 bags = load_bags(self._path, self._thumbnails, progress)
@@ -76,7 +82,7 @@ class Feedback:
             return self._regions
 
     def number_of(self, image: StrPath) -> int:
-        """A photo's number, by its path within the gallery or by the path of its file."""
+        """Find a photo's number by its path within the gallery or by its file's path, or raise `FalcnError`."""
         parts = Path(image).parts
         for skipped in range(len(parts) if Path(image).is_file() else 1):
             name = as_text("/".join(parts[skipped:]))
@@ -88,6 +94,7 @@ class Feedback:
         )
 
     def label_of(self, number: int) -> str | None:
+        """Give the label with this number, or None for `NO_LABEL`."""
         return None if number == NO_LABEL else self.recognizer.labels[number]
 
     def _shows(self, file: Path, number: int) -> bool:
@@ -117,7 +124,7 @@ class Search:
         self._verdicts = earlier | dict.fromkeys(good, True) | dict.fromkeys(bad, False)
 
     def ranking(self, top: int = 20, *, unjudged: bool = False) -> list[Hit]:
-        """The best photos: those judged relevant, unless only `unjudged` ones are wanted, and then the others."""
+        """Give the `top` best photos: first those judged relevant, unless `unjudged` is set, then the others."""
         feedback, verdicts = self._feedback, self._verdicts
         if top < 1:
             raise ValueError(f"top must be 1 or more, not {top}")
@@ -143,7 +150,7 @@ class Search:
         ]
 
     def save(self) -> Path:
-        """Keep the verdicts with the gallery, for the next training. Gives the file."""
+        """Save the verdicts with the gallery for the next training, and give the file's path."""
         gallery, names = self._feedback.gallery, self._feedback.names
         if gallery is None:
             raise FalcnError("judgements are saved with a gallery, and none was given")

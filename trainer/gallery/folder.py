@@ -39,7 +39,7 @@ class Photo:
         return videos.split_frame_name(self.name)[0]
 
     def read(self, side: int | None = files.SIDE) -> Image:
-        """Its pixels, or a `PictureError`. A smaller `side` is quicker, as with `read_picture`."""
+        """Decode it to a BGR picture, or raise `PictureError`. A smaller `side` is quicker, as with `read_picture`."""
         if self.moment is None:
             return files.read_picture(self.path, side)
         return videos.read_moment(self.path, self.moment, side)
@@ -54,7 +54,7 @@ class Gallery:
 
 
 def read_gallery(folder: Path, labels: StrPath | None = None) -> Gallery:
-    """The photos below `folder`, labelled by their folders, by `"filenames"`, or by a CSV file."""
+    """List the photos below `folder`, labelled by their folders, by `"filenames"`, or by the CSV file `labels`."""
     gallery = Gallery(_some_photos(folder, by_filename=labels == FROM_FILENAMES))
     if labels is not None and labels != FROM_FILENAMES:
         given, details = read_table(Path(labels), {photo.file: photo.label for photo in gallery.photos})
@@ -65,23 +65,24 @@ def read_gallery(folder: Path, labels: StrPath | None = None) -> Gallery:
 
 
 def list_photos(folder: Path, by_filename: bool = False) -> list[Photo]:
-    """Pictures are not opened, so this is quick. Videos are, to learn their length."""
+    """List the photos and video frames below `folder`. Only videos are opened, for their length, so it is quick."""
     check_folder(folder)
     return list(_photos(folder, by_filename))
 
 
 def check_folder(folder: Path) -> None:
+    """Raise `FalcnError` unless this is a folder."""
     if not folder.is_dir():
         raise FalcnError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}")
 
 
 def photos_at(path: Path) -> list[Photo]:
-    """Those of a picture, a video or a folder."""
+    """List the photos of a picture file, a video or a folder."""
     return list_photos(path) if path.is_dir() else _file_photos(path, as_text(path.name), None)
 
 
 def read_strangers(folder: StrPath) -> list[Photo]:
-    """Photos of things that must stay unknown. Their labels only say which show the same thing."""
+    """List a folder of negatives: photos that must stay unknown. Their labels only say which show the same thing."""
     return [replace(photo, name=f"strangers/{photo.name}") for photo in _some_photos(Path(folder))]
 
 

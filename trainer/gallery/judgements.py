@@ -36,7 +36,7 @@ class _Judgements(msgspec.Struct, frozen=True):
 
 
 def save_verdicts(gallery: Path, search: str, verdicts: Mapping[str, bool]) -> Path:
-    """Add to what is saved for this search. The later verdict on a photo holds."""
+    """Add verdicts, by photo name, to the file of this search, and give its path. A photo's later verdict holds."""
     path = feedback_of(gallery) / f"{search}.json"
     saved = _read(path) if path.exists() else _Judgements(FORMAT)
     contents = {name: content for name in verdicts if (content := _content_of(gallery, name))}
@@ -56,7 +56,10 @@ def save_verdicts(gallery: Path, search: str, verdicts: Mapping[str, bool]) -> P
 
 
 def read_verdicts(gallery: Path, names: Sequence[str]) -> sparse.csr_array | None:
-    """Photos x searches, with 1 for relevant and -1 for irrelevant, or None if none of these photos was judged."""
+    """Read the saved verdicts on the photos `names`, as photos x searches, with 1 for relevant and -1 for irrelevant.
+
+    Gives None if none of these photos was judged.
+    """
     searches, photos = (
         [_read(path) for path in sorted(feedback_of(gallery).glob("[!.]*.json"))],
         _Photos(gallery, names),
@@ -73,6 +76,7 @@ def read_verdicts(gallery: Path, names: Sequence[str]) -> sparse.csr_array | Non
 
 
 def feedback_of(gallery: Path) -> Path:
+    """Give the folder in which a gallery keeps its judgements."""
     return gallery / OWN_FOLDER / "feedback"
 
 

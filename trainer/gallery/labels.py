@@ -1,4 +1,4 @@
-"""How a label is spelled, and the sets of labels that can only be a slip."""
+"""Normalizing labels, and finding those that must be a mistake."""
 
 import re
 import unicodedata
@@ -9,12 +9,15 @@ _SPLIT = re.compile(r"(?i)(?P<train>train)(ing)?|test(ing)?|val(id(ation)?)?|dev
 
 
 def as_label(text: str) -> str:
-    """One spelling, whether typed or read from a name: macOS splits accents off, and spaces at the ends go unseen."""
+    """Normalize a typed or file name into a label: macOS splits accents off, and spaces at the ends go unseen."""
     return "/".join(level.strip() for level in unicodedata.normalize("NFC", text).split("/")).rstrip("/")
 
 
 def find_label_conflict(labels: Collection[str]) -> str | None:
-    """Why these labels would teach one thing under two names, so that it is named by chance or not at all."""
+    """Give a message if these labels would teach one thing under two names, and else None.
+
+    Such a thing would be named by chance or not at all.
+    """
     if splits := _splits(labels):
         return (
             f"{' and '.join(splits)} are parts of a data set, not things to recognise: "

@@ -6,7 +6,7 @@ _STILLS, _VIDEO = (".heic", ".jpg", ".jpeg"), ".mov"
 
 
 def other_halves(path: Path) -> list[Path]:
-    """The files beside `path`, which need not exist, that make a Live Photo with it."""
+    """Give the files beside `path` that make a Live Photo with it. `path` itself need not exist."""
     suffix = path.suffix.lower()
     wanted = _STILLS if suffix == _VIDEO else (_VIDEO,) if suffix in _STILLS else ()
     # A disk that ignores case finds one file under both spellings.
@@ -20,5 +20,5 @@ def is_live_video(path: Path) -> bool:
 
 
 def live_videos(still: Path) -> list[Path]:
-    """The video that must move whenever this file does, if there is one."""
+    """Give the Live Photo video that must move whenever this still does, as a list of one or none."""
     return [other for other in other_halves(still) if other.suffix.lower() == _VIDEO]

@@ -1,4 +1,4 @@
-"""A gallery and a camera clip, made from the photographs that scikit-image ships."""
+"""A sample gallery, made from the photographs that scikit-image ships."""
 
 from importlib.resources import files
 from pathlib import Path
@@ -27,11 +27,12 @@ _GALLERY_VIEWS = {
 
 
 def photograph(thing: str) -> Image:
+    """Give the BGR sample photo of a thing in `TAUGHT` or `UNTAUGHT`."""
     return decode_picture(files("skimage.data").joinpath((TAUGHT | UNTAUGHT)[thing]).read_bytes())
 
 
 def write_gallery(folder: Path) -> None:
-    """A sub-folder of four crops for each taught thing."""
+    """Write the sample gallery into `folder`: a sub-folder of four crops for each taught thing."""
     for label in TAUGHT:
         (folder / label).mkdir(parents=True)
         for name, view in _GALLERY_VIEWS.items():
@@ -41,7 +42,7 @@ def write_gallery(folder: Path) -> None:
 
 
 def crop_view(photo: Image, share: float, across: float, down: float) -> Image:
-    """`share` of the photo's width and height, placed `across` and `down` within the room that this leaves."""
+    """Crop `share` of a photo's width and height. `across` and `down`, from 0 to 1, place the crop within the photo."""
     height, width = (round(share * side) for side in photo.shape[:2])
     top, left = round(down * (photo.shape[0] - height)), round(across * (photo.shape[1] - width))
     return photo[top : top + height, left : left + width]

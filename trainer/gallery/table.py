@@ -22,7 +22,7 @@ Details = dict[str, dict[str, str]]
 
 
 def read_table(path: Path, labels: Mapping[str, str | None]) -> tuple[Labels, Details]:
-    """The photos' `labels` with those that the table gives put in, and each label's other columns."""
+    """Apply a CSV table to `labels`, which go by photo name. Gives the new labels, and each label's other columns."""
     by_path_end = defaultdict(list)
     for name in labels:
         steps = _text(name).split("/")

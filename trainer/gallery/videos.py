@@ -20,18 +20,21 @@ _MOMENT = re.compile(r"#t=[0-9.e+]+\Z")
 
 
 def frame_name(file: str, moment: float) -> str:
-    """The name of the photo that is taken so many seconds into a video, such as `mug/clip.mp4#t=1.5`."""
+    """Give the name of the frame at so many seconds into a video, such as `mug/clip.mp4#t=1.5`."""
     return f"{file}#t={moment:g}"
 
 
 def split_frame_name(name: str) -> tuple[str, str]:
-    """The file of any photo's name, and what follows it: `#t=1.5` for a video's frame, and else nothing."""
+    """Split any photo's name into its file and what follows: `#t=1.5` for a video's frame, and else nothing."""
     file = _MOMENT.sub("", name)
     return file, name[len(file) :]
 
 
 def moments_of(video: Path) -> list[float]:
-    """The seconds at which to take photos. A video that cannot be read has one, and reading that says why."""
+    """Give the seconds at which to sample a video.
+
+    One that cannot be read has one moment, and reading that says why.
+    """
     try:
         status = video.stat()
         return list(_moments(video, status.st_size, status.st_mtime_ns))
@@ -48,7 +51,7 @@ def _moments(video: Path, *_version: int) -> list[float]:
 
 
 def read_moment(video: Path, moment: float, side: int | None = SIDE) -> Image:
-    """The frame at so many seconds, upright, and shrunk as a picture file would be."""
+    """Decode the frame at so many seconds, upright and shrunk as a picture file would be, or raise `PictureError`."""
     try:
         with open_video(video) as (capture, rate):
             if _stated_frames(capture):

@@ -15,6 +15,7 @@ _GRAPH = re.compile(r"(encoder|projection|routing|head)(-\d+)?")
 
 
 def check_format(wanted: str) -> None:
+    """Raise `FalcnError` unless `wanted` is `onnx`, `tflite` or `both`, and can be written here."""
     if wanted not in (ONNX, TFLITE, BOTH):
         raise FalcnError(f"the runtime must be {ONNX}, {TFLITE} or {BOTH}, not '{wanted}'")
     if wanted != ONNX and find_spec("ai_edge_litert") is None:
@@ -22,7 +23,7 @@ def check_format(wanted: str) -> None:
 
 
 def in_formats(parts: Mapping[str, bytes], wanted: str) -> dict[str, bytes]:
-    """A model's parts for `onnx`, `tflite` or `both`. A graph that has its TFLite sibling is not converted again."""
+    """Give a model's parts for `onnx`, `tflite` or `both`. A graph that has its TFLite form is not converted again."""
     check_format(wanted)
     result = dict(parts)
     for name in dict.fromkeys(filter(_GRAPH.fullmatch, (name.removesuffix(TFLITE_SUFFIX) for name in parts))):
@@ -38,12 +39,14 @@ def in_formats(parts: Mapping[str, bytes], wanted: str) -> dict[str, bytes]:
 
 
 def as_onnx(parts: Mapping[str, bytes], name: str) -> bytes:
+    """Give the graph `name` as ONNX, or raise `FalcnError` if the parts hold it as TFLite alone."""
     if name not in parts:
         raise FalcnError("the model holds its encoder as TFLite alone: for ONNX, train it again with `--runtime both`")
     return parts[name]
 
 
 def as_tflite(parts: Mapping[str, bytes], name: str) -> bytes:
+    """Give the graph `name` as TFLite, converting it unless the parts hold that already."""
     check_format(TFLITE)
     from trainer.graphs.tflite.lowering import to_tflite  # here, because LiteRT may be missing
 

@@ -14,7 +14,7 @@ _LARGE_MATRIX = 500_000
 
 
 def optimize(model: onnx.ModelProto) -> onnx.ModelProto:
-    """A copy of a float graph with fixed shapes, rewritten."""
+    """Give a copy of a float graph with fixed shapes, with cheaper pooling and gates and int8 matrix products."""
     model = onnx.shape_inference.infer_shapes(model)
     graph = model.graph
     shapes = {value.name: [dim.dim_value for dim in value.type.tensor_type.shape.dim] for value in graph.value_info}

@@ -20,7 +20,7 @@ RBF_PART = "rbf"
 
 
 def routing_graph(projection: "InvariantProjection", clusters: "FALCN") -> bytes:
-    """From `features` to their `embedding` and its `memberships` of the clusters."""
+    """Build the quantized ONNX graph from `features` to their `embedding` and its `memberships` of the clusters."""
     graph = GraphBuilder()
     embedding = projection.write_onnx(graph, "features", "embedding")
     graph("Exp", clusters.write_exponents(graph, embedding), output="memberships")
@@ -29,13 +29,13 @@ def routing_graph(projection: "InvariantProjection", clusters: "FALCN") -> bytes
 
 
 def projection_graph(projection: "InvariantProjection") -> bytes:
-    """From `features` to their `embedding`."""
+    """Build the quantized ONNX graph from `features` to their `embedding`."""
     projection.write_onnx(graph := GraphBuilder(), "features", "embedding")
     return quantize(graph.finish(*_projection_signature(projection)))
 
 
 def head_graph(head: "RBFHead | EvidenceClassifier") -> bytes:
-    """From an `embedding` and a `shortlist` of label numbers to the `evidence` for each."""
+    """Build the ONNX graph from an `embedding` and a `shortlist` of label numbers to the `evidence` for each."""
     graph, dimensions = GraphBuilder(), head.centers.shape[1] if isinstance(head, RBFHead) else head.n_features_in_
     graph("Identity", head.write_onnx(graph, "embedding", "shortlist"), output="evidence")
     inputs = [tensor_info("embedding", [None, dimensions]), tensor_info("shortlist", [None], TensorProto.INT64)]
@@ -43,7 +43,7 @@ def head_graph(head: "RBFHead | EvidenceClassifier") -> bytes:
 
 
 def read_part(model: ModelFile, name: str) -> onnx.ModelProto:
-    """One of these graphs, from a model file."""
+    """Load the ONNX graph `name` from a model file."""
     return onnx.load_from_string(model.read(name))
 
 

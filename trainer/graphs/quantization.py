@@ -19,7 +19,7 @@ _SMALLEST_KERNEL = 28_000
 
 
 def quantize(model: onnx.ModelProto, exact: Container[str] = ()) -> bytes:
-    """The model's bytes with each matrix or kernel, but for the `exact` ones, as int8 and a scale for each row.
+    """Quantize each matrix or kernel but the `exact` ones to int8 with a scale a row, and give the model's bytes.
 
     Small convolution kernels are stored as float16 instead.
     """

@@ -1,4 +1,4 @@
-"""Splitting a picture into regions of like colour, in spite of noise.
+"""Segmenting a picture into regions of like colour, in spite of noise.
 
 >>> regions = segment(cv2.imread("shelf.jpg"), method="markov").regions
 """

@@ -31,7 +31,7 @@ _STATISTICS_PIXELS = 20_000
 
 
 def plain(codes: Array, shares: Array) -> Iterator[Array]:
-    """The squared distance from the cluster's centre."""
+    """Yield the memberships of plain fuzzy c-means, whose cost is the squared distance from the cluster's centre."""
     pixels = colors(codes)
     while True:
         shares = memberships(distances(pixels, centers_of(shares**2, pixels)))
@@ -39,19 +39,19 @@ def plain(codes: Array, shares: Array) -> Iterator[Array]:
 
 
 def gustafson_kessel(codes: Array, shares: Array) -> Iterator[Array]:
-    """The Mahalanobis distance, by each cluster's own covariance."""
+    """Yield Gustafson-Kessel memberships, whose cost is the Mahalanobis distance by each cluster's own covariance."""
     return _elliptic(_moments(colors(codes)), shares, 2)
 
 
 def mahalanobis(codes: Array, shares: Array) -> Iterator[Array]:
-    """The Mahalanobis distance of the pixel, plus that of the median around it as in FCM_S2."""
+    """Yield memberships whose cost is the Mahalanobis distance of the pixel and, as in FCM_S2, of its local median."""
     pixels, neighbors = colors(codes), colors(median(median(codes, _MEDIAN_SIDE), _MEDIAN_SIDE))
     weight = float(np.mean((pixels - neighbors) ** 2)) / _TOLERATED_NOISE
     return _elliptic((_moments(pixels) + weight * _moments(neighbors)) / (1 + weight), shares, _CRISP)
 
 
 def flicm(codes: Array, shares: Array) -> Iterator[Array]:
-    """The squared distance, plus those of the neighbours as far as they do not belong to the cluster."""
+    """Yield FLICM memberships, whose cost adds the neighbours' distances as far as they are outside the cluster."""
     pixels, kernel = colors(codes), neighborhood(3)
     while True:
         costs = distances(pixels, centers_of(shares**2, pixels))
@@ -60,7 +60,7 @@ def flicm(codes: Array, shares: Array) -> Iterator[Array]:
 
 
 def salience(codes: Array, shares: Array) -> Iterator[Array]:
-    """FLICM in which a feature counts the more the better it tells the clusters apart."""
+    """Yield FLICM memberships with feature weights: a feature counts the more the better it separates the clusters."""
     pixels, near, wide = colors(codes), neighborhood(3), neighborhood(_TRUST_SIDE)
     squares, variances = pixels**2, flat(pixels).var(axis=1) + _LEAST_VARIANCE
     wide /= wide.sum()
@@ -81,7 +81,7 @@ def salience(codes: Array, shares: Array) -> Iterator[Array]:
 
 
 def markov(codes: Array, shares: Array) -> Iterator[Array]:
-    """Minus the log-likelihood, plus the KL divergence of the memberships from a Markov field's prior.
+    """Yield memberships whose cost is the negative log-likelihood plus the KL divergence from a Markov field's prior.
 
     A feature's value comes from the cluster's own Gaussian, with the feature's salience as the chance, or else from one
     that all clusters share. The latter takes in features that tell nothing, and impulses.

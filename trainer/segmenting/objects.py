@@ -21,7 +21,7 @@ _TRIMMINGS = 3
 
 
 def find_made_things(picture: Image) -> Array:
-    """True for each pixel of an object."""
+    """Give a boolean mask of the pixels of a BGR picture that belong to man-made objects."""
     colors = cv2.cvtColor(picture, cv2.COLOR_BGR2Lab).astype(np.float64)
     sample = colors[rim(picture.shape)]
     clusters = [sample[own] for own in group_indices(FuzzyCMeans(n_clusters=2).fit(sample).labels_)]
@@ -31,7 +31,7 @@ def find_made_things(picture: Image) -> Array:
 
 
 def rim(shape: tuple[int, ...]) -> Array:
-    """True along the edges of a picture."""
+    """Give a boolean mask of the border of a picture of this shape."""
     mask, width = np.ones(shape[:2], bool), max(1, round(_RIM_SHARE * min(shape[:2])))
     mask[width:-width, width:-width] = False
     return mask

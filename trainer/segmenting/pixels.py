@@ -10,20 +10,22 @@ _TO_LAB = np.array([100 / 255, 1, 1], np.float32)[:, None, None]
 
 
 def colors(codes: Array) -> Array:
-    """From OpenCV's 8-bit codes to CIELAB units, in which a distance is about what the eye sees."""
+    """Convert OpenCV's 8-bit codes to CIELAB units, in which a distance is about what the eye sees."""
     return np.asarray((codes - np.float32(128)) * _TO_LAB)
 
 
 def flat(planes: Array) -> Array:
+    """Reshape planes to planes x pixels."""
     return planes.reshape(len(planes), -1)
 
 
 def centers_of(weights: Array, features: Array) -> Array:
+    """Give the clusters' weighted mean features, as clusters x features. `weights` has a plane for each cluster."""
     return weighted_means(flat(weights), flat(features).T)
 
 
 def distances(features: Array, centers: Array) -> Array:
-    """The squared distance of each pixel from each centre."""
+    """Give the squared distance of each pixel from each centre, with a plane for each centre."""
     costs = (-2 * centers) @ flat(features)
     costs += np.einsum("fp,fp->p", flat(features), flat(features))
     costs += (centers**2).sum(axis=1, keepdims=True)
@@ -31,11 +33,12 @@ def distances(features: Array, centers: Array) -> Array:
 
 
 def median(codes: Array, side: int) -> Array:
+    """Apply a median filter of `side` x `side` pixels to each plane."""
     return np.array([cv2.medianBlur(plane, side) for plane in codes])
 
 
 def around(planes: Array, kernel: Array) -> Array:
-    """The sum over each pixel's neighbours, weighted by the kernel."""
+    """Give the sum over each pixel's neighbours, weighted by the kernel."""
     sums = np.empty_like(planes)
     for plane, total in zip(planes, sums, strict=True):
         cv2.filter2D(plane, -1, kernel, dst=total)
@@ -43,6 +46,6 @@ def around(planes: Array, kernel: Array) -> Array:
 
 
 def neighborhood(side: int) -> Array:
-    """FLICM's kernel: `1 / (1 + distance)` for each neighbour, and nothing for the pixel itself."""
+    """Give FLICM's kernel of `side` x `side`: `1 / (1 + distance)` for each neighbour, and 0 for the pixel itself."""
     distance = np.hypot(*(np.indices((side, side)) - side // 2))
     return np.asarray((distance > 0) / (1 + distance), np.float32)

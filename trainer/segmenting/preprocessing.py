@@ -19,13 +19,15 @@ _RED = (0, 0, 255)
 
 
 class Stage(NamedTuple):
+    """One step of preprocessing: its title, a caption of what it found, and its picture."""
+
     title: str
     finding: str
     picture: Image
 
 
 def stages_of(frame: Image) -> list[Stage]:
-    """Each stage at up to `SIDE` pixels. The last is the square that `classic` encodes."""
+    """Preprocess a frame, and give each stage at up to `SIDE` pixels. The last is the square that `classic` encodes."""
     noisy, seen = cleaning.has_impulses(frame), fit_within(frame, SIDE)
     if noisy:  # averaging would smear the impulses
         seen = np.asarray(cv2.resize(frame, seen.shape[1::-1], interpolation=cv2.INTER_NEAREST))
@@ -52,7 +54,7 @@ def stages_of(frame: Image) -> list[Stage]:
 
 
 def draw(stages: list[Stage]) -> Pillow.Image:
-    """The stages in rows, each over its caption."""
+    """Draw the stages in rows on one picture, each over its caption."""
     pictures = [scaled(stage.picture, SIDE, cv2.INTER_NEAREST) for stage in stages]
     rows = []
     for first in range(0, len(stages), _COLUMNS):

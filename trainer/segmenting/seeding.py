@@ -1,4 +1,4 @@
-"""Where every method starts: the picture's main colours, and how many there are."""
+"""Initialising the clusters: a picture's main colours, and how many there are."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -17,7 +17,10 @@ _LEAST_GAP, _LEAST_INNER_SHARE = 8.0, 0.3
 
 
 def first_memberships(codes: Array, clusters: int | None) -> Array:
-    """By the median-filtered picture's colours. Without `clusters`, as many as look like regions."""
+    """Give initial memberships, as clusters x height x width, from the median-filtered picture's main colours.
+
+    Without `clusters`, there are as many as look like regions.
+    """
     smooth = median(codes, 5)
     sample = colors(_denoised(smooth))
     palettes = list(islice(_palettes(flat(sample)), clusters or _MOST_FOUND))

@@ -25,7 +25,10 @@ _PROJECTION_ROWS = 60_000
 
 
 class Classifier:
-    """Embeds features and, if the gallery has labels, scores them. Strangers teach it where nothing is to be named."""
+    """A projection and, if the gallery has labels, an open-set head, both fitted as it is made.
+
+    The `strangers` are its negatives, and `head` is the unfitted estimator.
+    """
 
     def __init__(
         self, gallery: Examples, strangers: Examples, head: Any, seed: int = 0, scaling: Scaling | None = None
@@ -40,7 +43,7 @@ class Classifier:
             self.head = clone(head).fit(rows, labels[photos], photos, stranger=NO_LABEL)
 
     def embed(self, features: Array) -> Array:
-        """From photos x views x features to photos x views x dimensions."""
+        """Project photos x views x features to embeddings, as photos x views x dimensions."""
         rows = features.reshape(-1, features.shape[-1])
         embedded = np.empty((len(rows), len(self.projection.components_)), np.float32)
         for part in chunks(*rows.shape):
@@ -48,12 +51,12 @@ class Classifier:
         return embedded.reshape(*features.shape[:-1], embedded.shape[-1])
 
     def evidence(self, features: Array) -> Array:
-        """A row for each view of each photo, with the evidence for each label."""
+        """Score photos x views x features, and give a row for each view of each photo with each label's evidence."""
         embedded = self.embed(features)
         return np.asarray(self.head.evidence(embedded.reshape(-1, embedded.shape[-1])))
 
     def predict(self, features: Array) -> tuple[Array, Array]:
-        """The best label and its evidence, each as photos x views."""
+        """Give the best label's number and its evidence, each as photos x views."""
         classes = self.head.classes_
         labels, evidence = np.empty(features.shape[:2], int), np.empty(features.shape[:2], np.float32)
         for part in chunks(len(features), features.shape[1] * len(classes)):
@@ -62,7 +65,7 @@ class Classifier:
         return labels, evidence
 
     def parts(self, clusters: FALCN) -> dict[str, bytes]:
-        """What a model file holds of it, and of the `clusters` of its embeddings."""
+        """Give the model file's parts for this classifier and for the `clusters` of its embeddings, by name."""
         parts = {"routing": routing_graph(self.projection, clusters)}
         if self.head:
             parts["head"] = head_graph(self.head)
@@ -94,7 +97,7 @@ def _fit_projection(gallery: Examples, strangers: Examples, seed: int, scaling: 
 
 
 def _positives(gallery: Examples, photos: int) -> Array | None:
-    """For each photo without a label its nearest by the guides, and else itself, as corrected by the user."""
+    """For each unlabelled photo its nearest by the teacher's features, and else itself, as corrected by the user."""
     if gallery.teacher_features is None and gallery.verdicts is None:
         return None
     positives = np.repeat(np.arange(photos)[:, None], _POSITIVES_PER_PHOTO, axis=1)

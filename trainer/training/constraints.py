@@ -1,4 +1,4 @@
-"""What a user's judgements say about which photos are of a kind."""
+"""Relevance feedback as must-link and cannot-link constraints between photos."""
 
 import numpy as np
 from scipy import sparse
@@ -8,7 +8,7 @@ from trainer.arrays import Array
 
 
 def apply_judgements(positives: Array, verdicts: sparse.csr_array | None, labels: Array) -> Array:
-    """Correct `positives`, which has a row of photos' numbers for each photo.
+    """Give `positives`, which lists for each photo the numbers of some of its kind, corrected by the user's verdicts.
 
     `verdicts` is photos x searches, with 1 for relevant and -1 for irrelevant. Photos that were relevant to the same
     search move to the front of each other's rows, unless their labels differ. Those that a search told apart leave.

@@ -29,7 +29,10 @@ _STRANGER_VIEWS = 10
 
 @dataclass(frozen=True)
 class TrainingData:
-    """`gallery` and `thumbnails` are in the order of `photos`. The user's `own_strangers` come first in `strangers`."""
+    """The encoded gallery and negatives, with the photos, labels and thumbnails behind them.
+
+    `gallery` and `thumbnails` are in the order of `photos`. The user's `own_strangers` come first in `strangers`.
+    """
 
     photos: list[Photo]
     labels: list[Label]
@@ -53,7 +56,7 @@ class _Encoded(NamedTuple):
 def load_training_data(
     folder: Path, gallery: Gallery, encoders: Sequence[Encoder], settings: Settings, progress: Progress
 ) -> TrainingData:
-    """Encode the gallery, the user's strangers and the generic ones."""
+    """Augment and encode the gallery, the user's strangers and the generic ones. Unreadable photos are skipped."""
     own = _own_strangers(folder, settings.strangers)
     if settings.strangers:  # the folder may lie inside the gallery
         inside = {photo.path.resolve() for photo in own}

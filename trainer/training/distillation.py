@@ -1,4 +1,4 @@
-"""Where labels do not say which photos belong together, a larger network does. It stays on the workstation."""
+"""Distillation: a larger teacher network says which unlabelled photos belong together. It stays on the workstation."""
 
 import numpy as np
 
@@ -16,7 +16,10 @@ LEAST_UNLABELED = 100
 
 
 def teacher_features(photos: list[Photo], settings: Settings, progress: Progress) -> Array | None:
-    """The teacher's features of each photo, or None if the gallery needs none or the user chose the encoders."""
+    """Encode the photos with the teacher, as photos x features.
+
+    Gives None if too few photos lack a label, or if the user chose the encoders.
+    """
     if settings.encoders or sum(photo.label is None for photo in photos) < LEAST_UNLABELED:
         return None
     encodings = PhotoEncoder(load_encoders([TEACHER], settings.weights)).files(photos, 1)

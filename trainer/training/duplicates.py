@@ -13,14 +13,17 @@ _COPY = 0.1
 
 
 class NearDuplicates(NamedTuple):
-    """A group number for each photo. Near-identical `shots` differ less than a small camera move would make them."""
+    """Each photo's group number among near-identical `shots`, and among `copies` of one file.
+
+    Shots differ less than a small camera move would make them.
+    """
 
     shots: Array
     copies: Array
 
 
 def find_near_duplicates(features: Array, labels: Array, neighbors: Array) -> NearDuplicates:
-    """Groups among photos x views x features, checking for each photo only its row of `neighbors`."""
+    """Group the near-duplicates among photos x views x features, comparing each only with its row of `neighbors`."""
     apart, move = np.empty(neighbors.shape, np.float32), np.empty(len(features), np.float32)
     for part in chunks(len(features), (neighbors.shape[1] + CLEAN_VIEWS) * features.shape[2]):
         clean = features[part, :CLEAN_VIEWS].astype(np.float32)

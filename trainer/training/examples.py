@@ -14,7 +14,7 @@ class Examples:
     features: Array
     labels: Array
     teacher_features: Array | None = None
-    """A better encoder's features of each photo, which tell which photos without labels are of a kind."""
+    """The teacher's features of each photo, which tell which photos without labels are of a kind."""
     verdicts: sparse.csr_array | None = None
     """Photos x saved searches, with 1 where the user judged the photo relevant and -1 where irrelevant."""
 
@@ -26,4 +26,5 @@ class Examples:
         return Examples(self.features[chosen], self.labels[chosen], *extras)
 
     def select_features(self, columns: slice) -> "Examples":
+        """Give the same examples with only these columns of the features."""
         return replace(self, features=self.features[..., columns])

@@ -34,6 +34,8 @@ _TAUGHT_COSINE = 0.6
 
 @dataclass(frozen=True)
 class FittedModel:
+    """All that training fits, with its report, before it is written to a file."""
+
     classifier: Classifier
     stored: Array
     """Each photo's embedding in the index."""
@@ -45,6 +47,7 @@ class FittedModel:
 
 
 def fit_model(data: TrainingData, encoders: Sequence[Encoder], settings: Settings, progress: Progress) -> FittedModel:
+    """Fit the classifier, the index and any keypoints to the data, and calibrate the open-set threshold."""
     gallery, seed = data.gallery, settings.seed
     strangers, fit = data.strangers, choose_classifier(data, encoders, settings, progress)
     progress("Learning", 0, 2)
@@ -62,7 +65,7 @@ def fit_model(data: TrainingData, encoders: Sequence[Encoder], settings: Setting
 
     report = initial_report(data, near_duplicates, settings)
     rate, own = settings.false_match_rate, len(data.own_strangers)
-    # With two ways of retrieving, each may be fooled half as often.
+    # With two retrievers, each gets half of the false-match rate.
     selector = KeypointSelector(data, settings, rate / 2, progress)
     keypoints = selector.fit(np.arange(len(gallery))) if settings.keypoints == "always" else None
     if not data.labels:
@@ -94,7 +97,7 @@ def fit_model(data: TrainingData, encoders: Sequence[Encoder], settings: Setting
 
 
 def _label_predictor(encoders: Sequence[Encoder], classifier: Classifier, scale: Scale) -> Callable[[Image], int]:
-    """What the network alone would answer for a picture."""
+    """A function that gives the label number, or `NO_LABEL`, that the network alone would answer for a picture."""
     features = FeatureExtractor(encoders)
 
     def predict(picture: Image) -> int:
@@ -105,7 +108,7 @@ def _label_predictor(encoders: Sequence[Encoder], classifier: Classifier, scale:
 
 
 def _false_strangers(data: TrainingData, classifier: Classifier) -> Array:
-    """Which generic strangers are no strangers to this gallery."""
+    """A mask of the generic strangers that show something which this gallery teaches."""
     strangers = data.strangers
     cosines = _nearest_cosines(classifier.embed(strangers.features[:, :1]), classifier.embeddings[:, 0])[:, 0]
     near_share = group_means((cosines > _TAUGHT_COSINE).astype(float), strangers.labels)

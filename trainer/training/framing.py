@@ -1,4 +1,4 @@
-"""How the gallery's photos show their things, so that the agent can show it a part of a frame in the same way."""
+"""Measuring how the gallery's photos frame their things, so that the agent can crop a frame in the same way."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,10 @@ _SAME_COLOR = 40
 
 
 def find_framing(photos: Sequence[Photo]) -> Framing:
-    """There is a backdrop if most photos share a plain one. Without it, how much a thing fills cannot be measured."""
+    """Measure the median aspect ratio of a sample of the photos and, if most share one, their plain backdrop.
+
+    Without a backdrop, how much a thing fills cannot be measured, and keeps its default.
+    """
     pictures = [small for small in parallel_map(_small, photos[:: -(-len(photos) // _SAMPLED)]) if small is not None]
     if not pictures:
         return Framing()

@@ -1,4 +1,4 @@
-"""In which cluster the index stores each photo, and which clusters a search must scan."""
+"""Building the index: each photo's cluster, and how many clusters a search must scan for its recall."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -25,13 +25,17 @@ FitClusters: TypeAlias = Callable[[Array, int, int], FALCN]
 
 
 def falcn_clusters(embeddings: Array, count: int, seed: int) -> FALCN:
+    """Fit FALCN with about `count` clusters to the embeddings."""
     return FALCN(n_clusters=count, random_state=seed).fit(embeddings)
 
 
 def build_index(
     stored: Array, views: Array, seed: int = 0, fit: FitClusters = falcn_clusters
 ) -> tuple[FALCN, IndexTable]:
-    """Cluster the `stored` embeddings, and choose the depth of a search by trying some of the photos' `views`."""
+    """Cluster the `stored` embeddings, and give the clusters and the index.
+
+    The depth of a search is tuned for recall, with some of the photos' embedded `views` as queries.
+    """
     clusters = fit(stored, round(len(stored) ** 0.55), seed)
     table = IndexTable.build(stored, clusters.labels_, len(clusters.cluster_centers_), cutoff=0.0)
     rows = views.reshape(-1, views.shape[-1])
@@ -42,6 +46,7 @@ def build_index(
 
 
 def recall(found: list[Array], truth: Array) -> float:
+    """Give the mean share of each query's true neighbours that are among those found."""
     return float(np.mean([np.isin(right, own).mean() for own, right in zip(found, truth, strict=True)]))
 
 

@@ -12,7 +12,7 @@ from trainer.training.report import Report
 
 
 class ModelInfo(Struct, frozen=True):
-    """`labels` gives each label's number of photos, and `parts` each part's bytes."""
+    """A summary of a model file. `labels` gives each label's number of photos, and `parts` each part's bytes."""
 
     id: str
     format: int
@@ -25,6 +25,7 @@ class ModelInfo(Struct, frozen=True):
 
 
 def read_model_info(path: Path) -> ModelInfo:
+    """Verify every part of a model file, and give its summary."""
     with open_model(path) as model:
         manifest, index = model.manifest, model.table("index", IndexTable)
         label_of = model.table("photos", PhotoTable).label_numbers()

@@ -19,6 +19,7 @@ _OTHER_RATES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
 def initial_report(data: TrainingData, near_duplicates: NearDuplicates, settings: Settings) -> Report:
+    """Give the report of the gallery's counts and flaws, without any figures from cross-validation."""
     return Report(
         photos=len(data.gallery),
         labels=len(data.labels),
@@ -50,6 +51,10 @@ def _contradictions(photos: Sequence[Photo], copies: Array) -> list[list[str]]:
 def with_metrics(
     report: Report, data: TrainingData, validation: Validation, rate: float, scale_at: Callable[[float], Scale]
 ) -> Report:
+    """Give the report with cross-validation's rates, confusions and trade-offs added.
+
+    `scale_at` gives the calibration for a false-match rate, and `rate` is the chosen one.
+    """
     known, held_out = validation.known, validation.held_out
     strangers = held_out if len(held_out.photos) and not report.closed_set else validation.strangers
     predictions = Predictions(

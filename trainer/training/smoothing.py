@@ -1,4 +1,4 @@
-"""What the index stores for each photo."""
+"""Database-side augmentation: smoothing the embeddings that the index stores."""
 
 import numpy as np
 

@@ -16,6 +16,7 @@ _LOST_TO_CAUTION = 0.2
 
 
 def training_summary(report: Report) -> str:
+    """Format a training report for the terminal: its counts, the expected rates, and advice."""
     photos = count(report.photos, "photo")
     if not report.labels:
         return printable_lines(
@@ -28,6 +29,7 @@ def training_summary(report: Report) -> str:
 
 
 def rates_table(report: Report, title: str) -> Iterator[str]:
+    """Yield the lines of a table of the report's rates, on clean and on noisy photos."""
     rows = [
         (text, getattr(report.clean, key, None), getattr(report.noisy, key, None)) for key, text in MEANINGS.items()
     ]
@@ -60,7 +62,7 @@ def _training_notes(report: Report) -> Iterator[str]:
 
 
 def finding_lines(report: Report) -> Iterator[str]:
-    """A sentence for each kind of thing that the user could mend."""
+    """Yield a sentence for each kind of flaw in the gallery that the user could fix."""
     findings = {
         "Confused": [f"{c.label} taken for {c.taken_for} ({percent(c.share)})" for c in report.confusions],
         f"Fewer than {FEW_PHOTOS} different photos": report.few_photos,

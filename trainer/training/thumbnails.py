@@ -7,7 +7,7 @@ from edge_agent.modelfile.tables import Packed, PhotoTable
 
 
 class Thumbnails:
-    """JPEGs, by the photo's path within the gallery."""
+    """A model file's JPEG thumbnails, looked up by the photo's path within the gallery."""
 
     def __init__(self, model: Path) -> None:
         with open_model(model) as file:
@@ -18,4 +18,5 @@ class Thumbnails:
         return self._jpegs[self._numbers[image]]
 
     def all(self) -> set[bytes]:
+        """Give the set of all the JPEGs."""
         return {self._jpegs[number] for number in range(len(self._jpegs))}

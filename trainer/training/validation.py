@@ -20,7 +20,7 @@ _QUERIES_PER_HELD_OUT_LABEL = 16
 
 
 class Answers(NamedTuple):
-    """For some photos, by number: the best label for each view, and its evidence."""
+    """Predictions for some photos, by number: the best label and its evidence, each as photos x views."""
 
     photos: Array
     labels: Array
@@ -53,7 +53,10 @@ def cross_validate(
     seed: int = 0,
     track: Callable[[Sequence[Fold]], Iterable[Fold]] = iter,
 ) -> Validation:
-    """Photos of one of the `shots`, and strangers of one source, stay on one side of every fold."""
+    """Fit a classifier for each fold, and give its predictions for the photos, labels and strangers held out.
+
+    Photos of one of the `shots`, and strangers of one source, stay on one side of every fold.
+    """
     rng = np.random.default_rng(seed)
     answers = []
     for fold in track(list(plan_folds(gallery.labels, shots, strangers.labels, rng))):
@@ -73,6 +76,7 @@ def cross_validate(
 
 
 def plan_folds(labels: Array, shots: Array, sources: Array, rng: np.random.Generator) -> Iterator[Fold]:
+    """Yield the folds, from each photo's label and group of near-identical shots, and each stranger's source."""
     count = labels.max() + 1
     label_fold = np.where((labels != NO_LABEL) & (count > 1), rng.permutation(count)[labels] % FOLDS, -1)
     photo_fold = np.full(len(labels), -1)

@@ -1,4 +1,4 @@
-"""The pretrained networks that falcn knows, and their weights."""
+"""Model cards of the pretrained networks that falcn knows, and fetching their weights."""
 
 import hashlib
 import logging
@@ -20,7 +20,7 @@ class WeightsUnavailableError(FalcnError):
 
 
 class Cost(msgspec.Struct, frozen=True):
-    """As measured at the card's size: processor time for a picture on one thread, and the graph's size in a model."""
+    """A network's measured cost at the card's size: latency for a picture on one thread, and its size in a model."""
 
     milliseconds: float
     megabytes: float
@@ -44,20 +44,22 @@ class Card(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def card_names() -> list[str]:
+    """List the names of the networks that have a card."""
     return sorted(entry.name.removesuffix(".toml") for entry in _CARDS.iterdir() if entry.name.endswith(".toml"))
 
 
 def read_card(name: str) -> Card:
+    """Read the card of the network with this name."""
     return msgspec.toml.decode(_CARDS.joinpath(f"{name}.toml").read_bytes(), type=Card)
 
 
 def read_graph(name: str) -> str:
-    """The network in ONNX's text form, with each weight as an input."""
+    """Read a card's network in ONNX's text form, with each weight as an input."""
     return _CARDS.joinpath(f"{name}.onnxtxt").read_text("utf-8")
 
 
 def fetch_weights(card: Card, folder: Path | None = None) -> bytes:
-    """The card's safetensors file, from `folder` if given, else from the hub's cache or the hub."""
+    """Give the bytes of a card's safetensors file, from `folder` if given, else from the hub's cache or the hub."""
     if folder is not None and not folder.is_dir():
         raise FalcnError(f"{folder}: no such folder of weights")
     if card.sha256 is None:
@@ -75,7 +77,7 @@ def fetch_weights(card: Card, folder: Path | None = None) -> bytes:
 
 
 def named_weights(folder: Path, name: str) -> Path:
-    """Weights that have no known checksum are found in a folder by their network's name."""
+    """Give the path of `name`.safetensors in a folder, or raise. Weights without a known checksum are found so."""
     path = folder / f"{name}.safetensors"
     if not path.is_file():
         raise FalcnError(f"{path}: no such file of weights")

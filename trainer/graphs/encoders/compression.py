@@ -1,4 +1,4 @@
-"""Proving that an encoder's graph describes pictures, and storing it as small and fast as its answers allow."""
+"""Checking that an encoder's graph gives usable features, and compressing it as far as they allow."""
 
 import copy
 from collections.abc import Sequence
@@ -21,7 +21,10 @@ _TOLERANCE = 0.35
 
 
 def compress_encoder(network: onnx.ModelProto, pictures: Sequence[Image]) -> bytes:
-    """The float network rewritten for speed and quantized, or only quantized, or as it is: the first that agrees."""
+    """Serialize a float network: optimized and quantized, or else only quantized, or else as it is.
+
+    It takes the first form whose features of the `pictures` stay close to the original's.
+    """
     plain = network.SerializeToString(deterministic=True)
     expected = _features(plain, pictures)
     if not np.isfinite(expected).all():
@@ -32,7 +35,7 @@ def compress_encoder(network: onnx.ModelProto, pictures: Sequence[Image]) -> byt
         raise FalcnError(f"it gives {expected.shape[1]} features, and the limit is {MOST_FEATURES}: pool them")
     allowed = _TOLERANCE * np.linalg.norm(expected - expected.mean(axis=0))
     for rewrite in (optimize, copy.deepcopy):
-        with suppress(Exception):  # the rewrites know the usual patterns, and a stranger's graph may have any
+        with suppress(Exception):  # the rewrites know the usual patterns, and a third party's graph may have any
             packed = quantize(rewrite(network))
             if np.linalg.norm(_features(packed, pictures) - expected) <= allowed:
                 return packed

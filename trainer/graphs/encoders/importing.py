@@ -1,4 +1,4 @@
-"""Fitting someone else's ONNX network to what the agent runs: from a BGR `uint8` picture to one vector."""
+"""Adapting a third-party ONNX network to what the agent runs: from a BGR `uint8` picture to one feature vector."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _LUMA = (0.114, 0.587, 0.299)
 
 @dataclass(frozen=True)
 class Levels:
-    """What a network wants of its pixels. A float input gets them from 0 to 1, less `mean`, over `std`."""
+    """A network's input normalization. A float input gets pixels from 0 to 1, less `mean`, over `std`."""
 
     mean: Sequence[float] = (0.485, 0.456, 0.406)
     std: Sequence[float] = (0.229, 0.224, 0.225)
@@ -31,7 +31,7 @@ class Levels:
 
     @classmethod
     def stated_in(cls, model: onnx.ModelProto) -> "Levels":
-        """ImageNet's, but for what the model's metadata says."""
+        """Read the normalization from a model's metadata, with ImageNet's as the default."""
         stated = {entry.key: entry.value for entry in model.metadata_props}
         mean, std = (_three(key, stated[key]) if key in stated else getattr(cls, key) for key in ("mean", "std"))
         channels = stated.get("channels", cls.channels).strip().upper()
@@ -54,7 +54,7 @@ class _Input:
 
 
 def read_network(path: Path) -> onnx.ModelProto:
-    """An ONNX file, with the weights that it keeps in files beside it."""
+    """Load an ONNX file, with the weights that it keeps in files beside it."""
     try:
         model = onnx.load(path, "protobuf")
     except OSError:
@@ -69,7 +69,10 @@ def read_network(path: Path) -> onnx.ModelProto:
 def import_network(
     model: onnx.ModelProto, size: int | None, levels: Levels, *, pool: bool = True
 ) -> tuple[onnx.ModelProto, int]:
-    """A float encoder's graph, and its size. Each float output is pooled into a unit vector, unless `pool` is off."""
+    """Wrap a network as a float encoder, and give its graph and input size.
+
+    Each float output is pooled into a unit vector, unless `pool` is off.
+    """
     if model.functions:
         model = onnx.inliner.inline_local_functions(model)
     if any(opset.domain in ("", "ai.onnx") and opset.version < OPSET for opset in model.opset_import):

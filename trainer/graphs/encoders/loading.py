@@ -22,6 +22,7 @@ _TRIAL_PICTURES = ("astronaut", "coffee", "rocket")
 
 
 def load_encoder(choice: str, weights: Path | None = None) -> Encoder:
+    """Load and compress the encoder for one choice, as `load_encoders` describes, or raise `FalcnError`."""
     name, size = _split(choice)
     if name in BUILT_IN:
         return Encoder(name, size or BUILT_IN[name].size)
@@ -78,7 +79,7 @@ def _prefix_errors(choice: str) -> Iterator[None]:
 
 
 def load_encoders(choices: Sequence[StrPath], weights: StrPath | None = None) -> list[Encoder]:
-    """The encoders for a built-in's name, a card's name, `timm/NAME` or `FILE.onnx`, each with an optional `@SIZE`.
+    """Load an encoder for each built-in's name, card's name, `timm/NAME` or `FILE.onnx`, with an optional `@SIZE`.
 
     Networks' weights come from the folder `weights`, or else from the model hub.
     """

@@ -17,7 +17,10 @@ from trainer.graphs.encoders.cards import Card
 
 
 def build_network(graph_text: str, checkpoint: bytes, card: Card, size: int) -> onnx.ModelProto:
-    """A float graph from `picture`, one BGR uint8 picture of `size` x `size`, to `features`."""
+    """Fill a card's graph with the weights in `checkpoint`.
+
+    Gives a float graph from `picture`, one BGR uint8 picture of `size` x `size`, to `features`.
+    """
     traced = onnx.parser.parse_model(graph_text).graph
     _halve_downwards(traced.node, size)
     weights = _read_weights(checkpoint, traced.input[1:], card)
@@ -36,12 +39,12 @@ def build_network(graph_text: str, checkpoint: bytes, card: Card, size: int) -> 
 
 
 def encoder_signature(size: int) -> tuple[list[onnx.ValueInfoProto], list[onnx.ValueInfoProto]]:
-    """The inputs and outputs of every encoder's graph."""
+    """Declare the inputs and outputs that every encoder's graph has, for pictures of `size` x `size`."""
     return [tensor_info("picture", [1, size, size, 3], TensorProto.UINT8)], [tensor_info("features", [1, None])]
 
 
 def fold(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Work out normalisations and all else that is constant, so that the weights that run are the ones quantized."""
+    """Give the model with constants and normalisations folded, so that the weights that run are the ones quantized."""
     onnxruntime = ONNXRUNTIME.library()
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC  # only standard operators

@@ -26,6 +26,7 @@ class Pooled(torch.nn.Module):  # type: ignore[misc]
         self.network = network.eval()
 
     def forward(self, image: torch.Tensor) -> torch.Tensor:
+        """Give the joined features of a batch of N x 3 x H x W images, as N x features."""
         network = self.network
         stages: list[torch.Tensor] = []
 
@@ -58,11 +59,15 @@ class Pooled(torch.nn.Module):  # type: ignore[misc]
 
 
 def unit(vector: torch.Tensor) -> torch.Tensor:
+    """Scale each row to length 1."""
     return vector / (vector * vector).sum(1, keepdim=True).sqrt()
 
 
 def trace(features: torch.nn.Module, size: int, *, weights: bool) -> onnx.ModelProto:
-    """The graph from `image` to `features`. Without its weights it takes them as inputs, and a picture of any size."""
+    """Export a module as an ONNX graph from `image` to `features`.
+
+    Without `weights` it takes them as inputs, and a picture of any size.
+    """
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -82,7 +87,7 @@ def trace(features: torch.nn.Module, size: int, *, weights: bool) -> onnx.ModelP
 
 
 def timm_network(name: str, size: int | None, folder: Path | None) -> tuple[onnx.ModelProto, int]:
-    """A float encoder's graph for any of timm's pretrained networks, and its size."""
+    """Import any of timm's pretrained networks, and give its float encoder graph and input size."""
     config = timm.get_pretrained_cfg(name) if name.partition(".")[0] in timm.list_models() else None
     if config is None or not (folder or config.has_weights):
         raise FalcnError("timm has no pretrained network of that name: `timm.list_pretrained()` lists them")

@@ -1,6 +1,6 @@
 """A whole ONNX graph as a TFLite file.
 
-The graph is first run on made-up inputs. That gives every shape, the value of all that is constant, and the answers
+The graph is first run on dummy inputs. That gives every shape, the value of all that is constant, and the answers
 that the new file must give too.
 """
 
@@ -23,7 +23,7 @@ _TOLERANCE = 0.01
 
 
 def to_tflite(onnx_bytes: bytes) -> bytes:
-    """The graph for a batch of one. An input that is a list of any length stays so."""
+    """Convert an ONNX graph's bytes to TFLite's, for a batch of one. An input that is a list of any length stays so."""
     model = undo_optimizations(onnx.load_from_string(onnx_bytes))
     graph = model.graph
     trace, shapes = _trace(model)

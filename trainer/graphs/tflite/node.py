@@ -16,6 +16,8 @@ LEFT_OUT = Constant(np.empty(0))
 
 @dataclass(frozen=True)
 class Node:
+    """An ONNX node of the operator `kind`, with its inputs' values, its attributes and its outputs' shapes."""
+
     kind: str
     inputs: list[Value]
     sources: list["Node | None"]
@@ -30,20 +32,23 @@ class Node:
         return self.shapes[0]
 
     def setting(self, name: str, position: int = 0, default: Any = None) -> Any:
-        """An attribute or, as newer opsets have many of them, the constant input at `position`."""
+        """Give the attribute `name` or, as newer opsets pass many of them, the constant input at `position`."""
         if 0 < position < len(self.inputs) and self.inputs[position] is not LEFT_OUT:
             return self.array(position).tolist()
         return self.attributes.get(name, default)
 
     def array(self, position: int) -> Array:
+        """Give the values of the input at `position`, which must be constant."""
         value = self.inputs[position]
         self.require(isinstance(value, Constant), "settings that are computed")
         assert isinstance(value, Constant)
         return value.values
 
     def axis(self, default: int = 0) -> int:
+        """Give the `axis` attribute, counted from the front."""
         return int(self.setting("axis", 0, default) % len(self.inputs[0].shape))
 
     def require(self, condition: object, otherwise: str) -> None:
+        """Raise `FalcnError` unless `condition` holds. `otherwise` names the feature that TFLite lacks."""
         if not condition:
             raise FalcnError(f"the operator {self.kind} with {otherwise} cannot be written as TFLite")

@@ -21,7 +21,7 @@ _FEW = 1024
 
 @dataclass(frozen=True)
 class Constant:
-    """If it has a `scale`, its values are int8 multiples of that."""
+    """A value that is known at conversion. If it has a `scale`, its values are int8 multiples of that."""
 
     values: Array
     scale: Array | None = None
@@ -47,6 +47,8 @@ class Constant:
 
 @dataclass(frozen=True)
 class Computed:
+    """A value that is computed at run time: its TFLite tensor's number, and the order of its axes in memory."""
+
     tensor: int
     shape: Shape
     """In ONNX's order."""
@@ -65,18 +67,24 @@ class Network:
         self._transposed: dict[tuple[Computed, Order], int] = {}
 
     def new(self, shape: Shape, dtype: DTypeLike = np.float32, order: Order | None = None) -> Computed:
+        """Add a tensor of this ONNX shape, with its axes stored in `order`."""
         order = order or plain(shape)
         return Computed(self.writer.tensor(pick(shape, order), dtype), shape, np.dtype(dtype), order)
 
     def emit(self, name: str, inputs: Sequence[int], result: Computed, version: int = 1, **options: Any) -> Computed:
+        """Add the TFLite operator `name` from the tensors `inputs` to `result`, and give `result`."""
         self.writer.operator(name, inputs, [result.tensor], version, **options)
         return result
 
     def integers(self, numbers: Any) -> int:
+        """Add an int32 constant, and give its tensor's number."""
         return self.writer.constant(np.array(numbers, np.int32))
 
     def tensor(self, value: Value, order: Order | None = None) -> int:
-        """The value with its axes in this order, or in ONNX's. A longer order adds axes in front."""
+        """Give the number of a tensor with the value's axes in `order`, or in ONNX's.
+
+        A longer order adds axes in front.
+        """
         order = order or plain(value.shape)
         shape = _widen(value.shape, len(order))
         if isinstance(value, Constant):
@@ -95,12 +103,13 @@ class Network:
         return self._transposed[value, order]
 
     def reshape(self, value: Value, shape: Shape) -> Computed:
+        """Add a reshape of the value, with ONNX's meaning, and give the result."""
         as_it_lies = isinstance(value, Computed) and _lie_alike(value.shape, value.order, plain(value.shape))
         source = self.tensor(value, order_of(value) if as_it_lies else None)
         return self.emit("RESHAPE", [source, self.integers(shape)], self.new(shape, value.dtype))
 
     def each(self, name: str, *operands: Value | float, dtype: DTypeLike | None = None, **options: Any) -> Computed:
-        """An operator that works element by element, with broadcasting."""
+        """Add an elementwise operator, with broadcasting, and give the result."""
         values = [v if isinstance(v, Constant | Computed) else Constant(np.array(v, np.float32)) for v in operands]
         rank = max(len(value.shape) for value in values)
         sides = zip(*(_widen(value.shape, rank) for value in values), strict=True)
@@ -127,19 +136,22 @@ class Network:
 
 
 def transpose(value: Computed, axes: Sequence[int]) -> Computed:
-    """Costs nothing: only the axes' numbers change."""
+    """Permute a value's axes. It adds no operator: only the axes' numbers change."""
     return replace(value, shape=pick(value.shape, axes), order=tuple(map(list(axes).index, value.order)))
 
 
 def plain(shape: Shape) -> Order:
+    """Give the order that leaves the axes of this shape as ONNX has them."""
     return tuple(range(len(shape)))
 
 
 def order_of(value: Value) -> Order:
+    """Give the order in which a value's axes are stored."""
     return value.order if isinstance(value, Computed) else plain(value.shape)
 
 
 def pick(items: Sequence[Any], order: Sequence[int]) -> tuple[Any, ...]:
+    """Rearrange a sequence with an item for each axis into this order."""
     return tuple(items[axis] for axis in order)
 
 

@@ -22,6 +22,7 @@ class _Border(NamedTuple):
 
 
 def convolve(net: Network, node: Node) -> Value:
+    """Lower a `Conv` node to a plain, grouped or depthwise 2D convolution."""
     picture, kernel, *bias = node.inputs
     groups, channels = node.setting("group", 0, 1), kernel.shape[0]
     source, options = _prepare(net, node, _border(node, kernel.shape[2:]))
@@ -37,11 +38,13 @@ def convolve(net: Network, node: Node) -> Value:
 
 
 def max_pool(net: Network, node: Node) -> Value:
+    """Lower a `MaxPool` node."""
     border = _border(node, node.setting("kernel_shape"))
     return _pool("MAX_POOL_2D", net, node, border, float(np.finfo(np.float32).min))
 
 
 def average_pool(net: Network, node: Node) -> Value:
+    """Lower an `AveragePool` node."""
     border = _border(node, node.setting("kernel_shape"))
     if node.setting("count_include_pad"):  # which TFLite's own padding does not
         node.require(not node.setting("ceil_mode"), "ceil_mode")
@@ -52,6 +55,7 @@ def average_pool(net: Network, node: Node) -> Value:
 
 
 def pad(net: Network, value: Value, pads: Sequence[Sequence[int]], order: Order, fill: float) -> Computed:
+    """Pad a value with `fill`. `pads` gives the cells before and after each ONNX axis."""
     shape = tuple(side + sum(both) for side, both in zip(value.shape, pads, strict=True))
     inputs = [net.tensor(value, order), net.integers(pick(pads, order))]
     if fill:

@@ -30,6 +30,7 @@ class Writer:
         self._operators: list[tuple[tuple[int, int], Any]] = []
 
     def tensor(self, shape: Shape, dtype: DTypeLike) -> int:
+        """Add a tensor, and give its number. A side may be `VARYING`."""
         tensor = schema.TensorT()
         tensor.shape, tensor.hasRank = [abs(side) for side in shape], True
         tensor.shapeSignature = list(shape) if VARYING in shape else None
@@ -38,7 +39,10 @@ class Writer:
         return len(self._tensors) - 1
 
     def constant(self, values: Array, scale: Array | None = None) -> int:
-        """With `scale`, which has their rank and one long side at most, the values are codes for DEQUANTIZE."""
+        """Add a constant tensor, and give its number.
+
+        With `scale`, which has the values' rank and one long side at most, they are codes for DEQUANTIZE.
+        """
         number = self.tensor(values.shape, values.dtype)
         self._contents[number] = np.frombuffer(values.tobytes(), np.uint8)
         if scale is not None:
@@ -50,7 +54,10 @@ class Writer:
     def operator(
         self, name: str, inputs: Sequence[int], outputs: Sequence[int], version: int = 1, **options: Mapping[str, Any]
     ) -> None:
-        """Options go under their table's name: `Softmax={"beta": 1.0}` fills `SoftmaxOptions`."""
+        """Add a built-in operator between tensors.
+
+        Options go under their table's name: `Softmax={"beta": 1.0}` fills `SoftmaxOptions`.
+        """
         operator = schema.OperatorT()
         operator.inputs, operator.outputs = list(inputs), list(outputs)
         for table, fields in options.items():
@@ -76,7 +83,7 @@ class Writer:
         return {subgraph.tensors[old].name.decode(): numbers[old] for old in subgraph.outputs}
 
     def finish(self, inputs: Mapping[str, int], outputs: Mapping[str, int]) -> bytes:
-        """The file, with only what the outputs need."""
+        """Give the bytes of the TFLite file with these named inputs and outputs, and only what the outputs need."""
         needed, operators = set(outputs.values()), []
         for code, operator in reversed(self._operators):
             if needed.intersection(operator.outputs):

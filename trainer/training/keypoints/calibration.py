@@ -18,18 +18,18 @@ _SPREAD = 0.5
 
 
 def shots(photo: Image, count: int, seed: Sequence[int]) -> Iterable[Image]:
-    """Shots of the photo in clutter. Every second one is through a bad camera."""
+    """Simulate `count` camera frames of the photo in clutter. Every second one has a camera fault."""
     rng, thing = np.random.default_rng(seed), trim_margins(fit_within(photo, FRAME[0]))
     return (simulate_camera(paste_in_clutter(thing, rng), rng, corrupted=turn % 2 == 1) for turn in range(count))
 
 
 def best_match(matcher: KeypointMatcher, frame: Image, without: Container[int] = ()) -> tuple[int, float]:
-    """The photo that fits best and its evidence, or -1 and 0."""
+    """Give the number of the photo that matches a frame best, and its evidence, or -1 and 0."""
     first = next(matcher.find(frame, without), None)
     return (first[0].photo, first[0].alignment.evidence) if first else (-1, 0.0)
 
 
 def keypoint_scale(kinds_of_stranger: Iterable[Sequence[float]], rate: float) -> Scale:
-    """The scale for the logarithm of the evidence, on which at most `rate` of each kind of stranger pass."""
+    """Calibrate the scale of the log evidence, so that at most `rate` of each kind of stranger's evidence passes."""
     passed = [float(np.quantile(evidence, 1 - rate)) for evidence in kinds_of_stranger if len(evidence)]
     return Scale(math.log(min(max([LEAST_EVIDENCE, *passed]), _MOST_THRESHOLD)), _SPREAD)

@@ -14,14 +14,14 @@ _ROWS_PER_CLUSTER = 50
 
 
 def build_table(references: Mapping[int, Reference], seed: int = 0) -> KeypointTable:
-    """The index of these references, which are given by their photos' numbers."""
+    """Build the keypoint index of these references, which are given by their photos' numbers."""
     voters = np.concatenate([rows(reference.descriptors)[:VOTERS] for reference in references.values()])
     centers = _centers(voters, round(2 * len(voters) ** 0.5), np.random.default_rng(seed)).tobytes()
     return KeypointTable(centers, [entry(photo, kept, centers) for photo, kept in references.items()])
 
 
 def entry(photo: int, reference: Reference, centers: bytes) -> Entry:
-    """A reference, filed under existing clusters."""
+    """Make a reference's index entry, with its voting keypoints assigned to the nearest of the existing `centers`."""
     return Entry(
         photo, reference, _nearest(rows(reference.descriptors)[:VOTERS], rows(centers)).astype("<u2").tobytes()
     )

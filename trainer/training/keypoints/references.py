@@ -24,7 +24,10 @@ _PLAIN = 12
 
 
 def describe(photo: Image) -> Reference | None:
-    """Keypoints that recur in tilted and blurred copies of the photo, each unlike those before it. None if too few."""
+    """Make a photo's reference from keypoints that recur in tilted and blurred copies, each unlike those before it.
+
+    Gives None if the photo has too few.
+    """
     thing = trim_margins(fit_within(photo, 2 * SIDE))
     scale = SIDE / max(thing.shape[:2])
     size = np.maximum(np.rint(scale * np.array(thing.shape[1::-1])), 1).astype(int)
@@ -38,7 +41,7 @@ def describe(photo: Image) -> Reference | None:
 
 
 def trim_margins(photo: Image) -> Image:
-    """The photo without margins of one colour, which are no part of the thing."""
+    """Crop off a photo's margins of one colour, which are no part of the thing."""
     differs = cv2.absdiff(photo, np.full_like(photo, photo[0, 0])).max(axis=2) > _PLAIN
     left, top, width, height = cv2.boundingRect(differs.astype(np.uint8))
     return photo[top : top + height, left : left + width] if min(width, height) > 16 else photo

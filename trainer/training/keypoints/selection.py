@@ -37,13 +37,15 @@ _TRIED_PHOTOS, _CALIBRATION_SHOTS = 40, 160
 
 @dataclass(frozen=True)
 class FittedKeypoints:
+    """The keypoint index, its calibration, and its figures for the report."""
+
     table: KeypointTable
     scale: Scale
     findings: KeypointFindings
 
 
 def keypoint_candidates(labels: Array, copies: Array, known: Answers) -> Array:
-    """The photos of those labels that cross-validation did not show the network to recognise."""
+    """Give the numbers of the photos whose labels cross-validation did not show the network to recognise."""
     groups, count = labels + 1, labels.max() + 2
     distinct = np.bincount(np.unique(np.column_stack([groups, renumber(copies)]), axis=0)[:, 0], minlength=count)
     asked = np.bincount(groups[known.photos], minlength=count)
@@ -53,7 +55,7 @@ def keypoint_candidates(labels: Array, copies: Array, known: Answers) -> Array:
 
 
 class KeypointSelector:
-    """Works on the photos of a gallery, by their numbers. `rate` is the share of strangers that may pass."""
+    """Tests and fits keypoints for a gallery's photos, given by number. `rate` is the false accept rate allowed."""
 
     def __init__(self, data: TrainingData, settings: Settings, rate: float, progress: Progress) -> None:
         self._data, self._settings, self._rate, self._progress = data, settings, rate, progress
@@ -61,7 +63,7 @@ class KeypointSelector:
         self._rng = np.random.default_rng(settings.seed)
 
     def is_worthwhile(self, photos: Array, predict: Callable[[Image], int]) -> bool:
-        """Whether keypoints find enough that the network, whose answer `predict` gives, does not."""
+        """Tell whether keypoints find enough simulated shots that the network, which `predict` runs, misses."""
         reach = len(set(self._labels[photos])) / len(self._data.labels)
         if reach < LEAST_GAIN:
             return False
@@ -77,7 +79,10 @@ class KeypointSelector:
         return reach * float(np.mean(self._try(tried, 2, rescued, "Trying keypoints"))) >= LEAST_GAIN
 
     def fit(self, photos: Array) -> FittedKeypoints | None:
-        """Index those of the photos that have keypoints. Each label in turn is a stranger to all the others."""
+        """Index and calibrate the keypoints of these photos, or give None if none has enough.
+
+        In calibration, each label in turn is a stranger to all the others.
+        """
         if not (references := self._describe(photos, "Choosing keypoints")):
             return None
         table = build_table(references, self._settings.seed)

@@ -18,20 +18,20 @@ _FAULTS = [number for number, fault in enumerate(FAULTS) if fault is not low_res
 
 
 def clutter(rng: Generator) -> Image:
-    """A frame that shows nothing taught."""
+    """Make a background frame of four generic pictures, which shows nothing taught."""
     tiles = [scenery()[pick] for pick in rng.integers(len(scenery()), size=4)]
     return np.asarray(cv2.resize(np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])]), FRAME))
 
 
 def paste_in_clutter(photo: Image, rng: Generator) -> Image:
-    """The photo in clutter, from half as tall as the frame to more than fills it."""
+    """Paste the photo at a random place in clutter, from half as tall as the frame to more than fills it."""
     side = FRAME[1] * rng.uniform(0.5, 1.25)
     center = np.array(FRAME) / 2 + rng.uniform(-0.5, 0.5, 2) * np.maximum(np.array(FRAME) - side, side / 5)
     return paste(photo, clutter(rng), center, side, rng)
 
 
 def paste(photo: Image, scene: Image, center: np.ndarray, side: float, rng: Generator) -> Image:
-    """The scene with the photo in it, turned and tilted, its longer side about `side` pixels."""
+    """Paste the photo at `center` in a copy of the scene, rotated and tilted, its longer side about `side` pixels."""
     size = np.maximum(np.rint(np.array(photo.shape[1::-1]) * side / max(photo.shape[:2])), 1).astype(int)
     photo = np.asarray(cv2.resize(photo, size.tolist(), interpolation=cv2.INTER_AREA))
     axis, turn = rng.uniform(0, 2 * np.pi, 2)
@@ -45,7 +45,7 @@ def paste(photo: Image, scene: Image, center: np.ndarray, side: float, rng: Gene
 
 
 def simulate_camera(frame: Image, rng: Generator, *, corrupted: bool) -> Image:
-    """The frame through a lens and a sensor. Even good ones are softer and flatter than a scan."""
+    """Blur a frame and lower its contrast, as even a good camera does. If `corrupted`, add a strong fault."""
     soft = cv2.GaussianBlur(frame, (0, 0), rng.uniform(0.5, 1.5))
     frame = np.asarray(cv2.convertScaleAbs(soft, alpha=rng.uniform(0.55, 0.9), beta=rng.uniform(0, 25)))
     return corrupt(frame, int(rng.choice(_FAULTS)), rng) if corrupted else frame

@@ -23,7 +23,7 @@ from trainer.training.settings import Settings
 def choose_classifier(
     data: TrainingData, encoders: Sequence[Encoder], settings: Settings, progress: Progress
 ) -> FitClassifier:
-    """What fits the classifier that the settings ask for. With `cuckoo`, its head is first tuned on the data."""
+    """Give the function that fits the classifier which the settings ask for. With `cuckoo`, its head is tuned first."""
     columns = FeatureExtractor(encoders).spans if settings.vote else [slice(None)]
     # A preset's networks are chosen to go together as they are.
     scaling = fit_scaling(data.gallery.features, encoders) if settings.encoders else None
@@ -39,19 +39,19 @@ def choose_classifier(
 
 
 def choose_head(settings: Settings) -> EvidenceClassifier:
-    """The unfitted estimator that scores labels."""
+    """Give the unfitted estimator that the settings choose for scoring labels."""
     if settings.head == "falcn":  # in many dimensions, a few large boxes do best
         return FALCNClassifier(extent=1.6, reach=0.45, n_links=16, random_state=settings.seed)
     return RBFNetwork(kernel=settings.kernel, random_state=settings.seed)
 
 
 def choose_clusters(settings: Settings) -> FitClusters:
-    """What partitions the index."""
+    """Give the function that the settings choose for clustering the index."""
     return cmeans_clusters if settings.clusters == "cmeans" else falcn_clusters
 
 
 def cmeans_clusters(embeddings: Array, count: int, seed: int) -> FALCN:
-    """FALCN's units on the centres that fuzzy c-means finds."""
+    """Cluster the embeddings by fuzzy c-means, and give a FALCN with its units on those centres."""
     return FALCN(count, random_state=seed).fit_units(
         embeddings, FuzzyCMeans(count, seed).fit(embeddings).cluster_centers_
     )

@@ -15,7 +15,10 @@ from trainer.training.examples import Examples
 
 
 class Ensemble(Classifier):
-    """Each member sees its own `columns` of the features. The ensemble is itself the first, and embeds as that does."""
+    """A majority vote of classifiers, each fitted to its own `columns` of the features.
+
+    The ensemble is itself the first member, and embeds as that does.
+    """
 
     def __init__(
         self, gallery: Examples, strangers: Examples, head: Any, seed: int, scaling: Scaling, columns: Sequence[slice]

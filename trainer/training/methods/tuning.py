@@ -33,6 +33,8 @@ class Rows(NamedTuple):
 
 
 class Split(NamedTuple):
+    """The rows of one cross-validation fold: those to fit to, and those to test on."""
+
     train: Rows
     test: Rows
 
@@ -40,7 +42,7 @@ class Split(NamedTuple):
 def tune(
     network: EvidenceClassifier, splits: Sequence[Split], seed: int = 0, progress: Progress = silent
 ) -> EvidenceClassifier:
-    """An unfitted copy of the RBF network, with the `gamma` and `alpha` that did best on the splits."""
+    """Give an unfitted copy of the RBF network, with the `gamma` and `alpha` that did best on the splits."""
     progress("Tuning", 0, EVALUATIONS)
     done = iter(range(1, EVALUATIONS + 1))
 
@@ -53,7 +55,7 @@ def tune(
 
 
 def network_at(network: EvidenceClassifier, point: Array) -> EvidenceClassifier:
-    """A copy with the settings at this point of the unit square."""
+    """Give an unfitted copy of the network with the `gamma` and `alpha` at this point of the unit square."""
     places = zip(_RANGES.items(), point, strict=True)
     tuned: EvidenceClassifier = clone(network)
     tuned.set_params(**{name: float(low * (high / low) ** share) for (name, (low, high)), share in places})
@@ -61,24 +63,26 @@ def network_at(network: EvidenceClassifier, point: Array) -> EvidenceClassifier:
 
 
 def point_of(network: EvidenceClassifier) -> Array:
+    """Give the point of the unit square for a network's `gamma` and `alpha`: the inverse of `network_at`."""
     return np.array(
         [np.log(getattr(network, name) / low) / np.log(high / low) for name, (low, high) in _RANGES.items()]
     )
 
 
 def validation_error(head: EvidenceClassifier, splits: Sequence[Split]) -> float:
+    """Fit a copy of the head to each split, and give the mean squared error on their test rows."""
     return float(np.mean([squared_error(clone(head).fit(*train, NO_LABEL), test) for train, test in splits]))
 
 
 def squared_error(head: EvidenceClassifier, rows: Rows) -> float:
-    """Summed over the outputs, against 1 for a row's own label and 0 for the rest, and averaged over the rows."""
+    """Give a fitted head's squared error against one-hot targets, summed over outputs and averaged over rows."""
     return float(((head.evidence(rows.X) - (rows.labels[:, None] == head.classes_)) ** 2).sum(axis=1).mean())
 
 
 def two_folds(gallery: Examples, strangers: Examples, seed: int = 0, scaling: Scaling | None = None) -> list[Split]:
-    """The earlier and the later half of each label's photos, so that a burst of shots mostly stays on one side.
+    """Split each label's photos into an earlier and a later half, so that a burst of shots mostly stays on one side.
 
-    Each fold has its own projection: one that had seen the asked photos would make narrow units look good.
+    Each fold has its own projection: one that had seen the test photos would make narrow units look good.
     """
     labels = [photos for photos in group_indices(gallery.labels + 1)[1:] if len(photos) > 1]
     if not labels:
