@@ -57,7 +57,7 @@ def main() -> int:
         (folder / "in").mkdir()
         camera = {"source": "watch:in", "unknown": True}
         with (
-            Mosquitto(folder, "persistence true", "autosave_interval 5") as broker,
+            Mosquitto(folder, "persistence true", "autosave_interval 5", "max_queued_messages 0") as broker,
             Relay(broker.port) as uplink,
             Relay(broker.port) as downlink,
             Subscriber(downlink.port, "falcn/+/+/match", keepalive=1) as subscriber,

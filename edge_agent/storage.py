@@ -1,6 +1,7 @@
-"""Reading what users have saved as text, and replacing a file so that no crash or power cut can tear it."""
+"""Reading users' text files, and replacing files and small JSON records so that no crash can tear them."""
 
 import errno
+import itertools
 import json
 import os
 import secrets
@@ -71,12 +72,12 @@ R = TypeVar("R", bound=_Record)
 
 
 def read_record(path: Path, blank: R) -> R:
-    """`blank` gives the type and the version, and stands in for a file that does not exist."""
+    """The record in a JSON file, of the type and version of `blank`, or `blank` itself if there is no file."""
     try:
         record = msgspec.json.decode(path.read_bytes(), type=type(blank))
     except (FileNotFoundError, NotADirectoryError):
         return blank
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise FalcnError(f"{path} cannot be read ({error})") from error
     if record.version != blank.version:
         raise FalcnError(f"{path} was written by another release of falcn")
@@ -84,6 +85,20 @@ def read_record(path: Path, blank: R) -> R:
 
 
 def write_record(path: Path, record: _Record) -> None:
+    """Replace the file with the record as JSON."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft:
         draft.write_bytes(msgspec.json.encode(record))
+
+
+def set_aside(path: Path) -> Path:
+    """Give a damaged file a name that is free, such as `ledger.json.damaged`, and return that."""
+    names = (path.with_name(f"{path.name}.damaged{number or ''}") for number in itertools.count())
+    return path.rename(next(itertools.filterfalse(os.path.lexists, names)))
+
+
+def remove_drafts(folder: Path) -> None:
+    """Delete what `replacing` left in a folder when it was killed. Nothing may be writing there meanwhile."""
+    with suppress(OSError):
+        for path in folder.glob(f".{'[0-9a-f]' * 8}.draft"):
+            path.unlink()

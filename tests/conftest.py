@@ -3,6 +3,7 @@
 import pytest
 
 pytest_plugins = [
+    "tests.support.disks",
     "tests.support.fixtures",
     "tests.support.fleet",
     "tests.support.models",

@@ -3,17 +3,17 @@
 import logging
 import math
 import secrets
-import sqlite3
 import time
+from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
-from edge_agent.delivery.database import OutboxDatabase, OutboxRecord, OutboxState
+from edge_agent.delivery.database import DamagedError, OutboxDatabase
+from edge_agent.delivery.records import OutboxRecord, OutboxState
+from edge_agent.delivery.recovery import Checkpoint, CheckpointFile, discard_database, open_database
 from edge_agent.errors import FalcnError
 from edge_agent.protocol.events import Event, timestamp
-from edge_agent.protocol.topics import Topics
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +36,7 @@ class Outbox:
         self._records: dict[int, OutboxRecord] = {}
         self._state = OutboxState(_new_epoch())
         self._database = OutboxDatabase(folder / "outbox.sqlite")
+        self._checkpoint = CheckpointFile(folder)
         self._opened = False
         self._saved_epoch: str | None = None
         self._unsaved: dict[int, OutboxRecord] = {}
@@ -62,7 +63,7 @@ class Outbox:
 
     @property
     def dropped(self) -> int:
-        """How many events a full outbox has ever had to drop."""
+        """How many events it has ever lost: to its limit, to damage, or with a process that could not write them."""
         return self._state.dropped
 
     def add(self, events: list[Event]) -> None:
@@ -82,6 +83,12 @@ class Outbox:
         if lost and not self._overflowing:
             log.warning("the outbox is full (%d events): dropping the oldest", self.limit)
         self._overflowing = lost > 0
+        self._write_checkpoint()
+
+    def count_dropped(self) -> None:
+        """Count an event that cannot be sent as lost."""
+        self._state = replace(self._state, dropped=self._state.dropped + 1)
+        self._save(self._state, [])
 
     def acknowledge(self, before: int, uptime: float) -> None:
         """Note that the broker has the records before a position. The disk hears of it with the next write."""
@@ -104,6 +111,7 @@ class Outbox:
                 self._note_failure(error)
         elif self._removed or self.disk_error:
             self._save(self._state, [])
+        self._write_checkpoint()
 
     def close(self) -> None:
         self._retry_at = 0.0
@@ -112,18 +120,26 @@ class Outbox:
 
     def _open(self) -> None:
         try:
-            stored, records = self._database.open()
-        except (OSError, sqlite3.Error) as error:
+            (saved, records), salvaged, state = open_database(self._database, self._checkpoint.read())
+        except (OSError, DamagedError) as error:
             self._note_failure(error)
             return
         self._opened = True
-        unfinished = list(stored.unfinished.values()) if stored else []
-        if stored and self.end == 0:
-            self._state, self._saved_epoch = stored, stored.epoch
-            self._receipts = {-age: len(records) - behind for age, behind in stored.receipts}
-            self.delivered = max([0, *self._receipts.values()])
+        if state and self.end == 0:
+            # After a loss, numbers may have been used that no file remembers.
+            self._state = replace(state, epoch=state.epoch if state is saved else _new_epoch(), receipts=[])
+            self._saved_epoch = saved.epoch if saved else None
+            self._receipts = {-age: len(records) - behind for age, behind in saved.receipts} if saved else {}
+            self.delivered = min(max([0, *self._receipts.values()]), len(records))
         self._append(records)
-        self.add([replace(event, type="end", time=timestamp()) for event in unfinished])
+        self._unsaved |= enumerate(salvaged, self.end)
+        self._append(salvaged)
+        self.add([replace(event, type="end", time=timestamp()) for event in state.unfinished.values()] if state else [])
+
+    def _write_checkpoint(self) -> None:
+        if self._opened:
+            first = self._records[self.delivered].seq if self.depth else self._state.seq + 1
+            self._checkpoint.write(Checkpoint(self._state, self.depth, first), sync=bool(self._unsaved))
 
     def _append(self, records: list[OutboxRecord]) -> None:
         self._records |= enumerate(records, self.end)
@@ -144,7 +160,13 @@ class Outbox:
         receipts = [(self._uptime - second, end - position) for second, position in self._receipts.items()]
         try:
             self._database.write(replace(state, receipts=receipts), [*self._unsaved.values(), *records], self._removed)
-        except (OSError, sqlite3.Error, FalcnError) as error:
+        except DamagedError as error:
+            with suppress(OSError):
+                discard_database(self._database, error)
+                self._unsaved, self._removed = dict(self._records), []
+            self._note_failure(error)
+            return False
+        except (OSError, FalcnError) as error:
             self._note_failure(error)
             return False
         if self.disk_error:
@@ -165,12 +187,5 @@ def _new_epoch() -> str:
 
 def _number(state: OutboxState, events: list[Event]) -> tuple[OutboxState, list[OutboxRecord]]:
     """The state after these events, and their records."""
-    unfinished, records = dict(state.unfinished), []
-    for seq, event in enumerate(events, state.seq + 1):
-        payload = msgspec.json.encode(replace(event, epoch=state.epoch, seq=seq))
-        records.append(OutboxRecord(state.epoch, seq, Topics(event.device).camera(event.camera, "match"), payload))
-        if event.type == "end":
-            unfinished.pop(event.id, None)
-        else:
-            unfinished[event.id] = event
-    return replace(state, seq=state.seq + len(events), unfinished=unfinished), records
+    numbered = (replace(event, epoch=state.epoch, seq=seq) for seq, event in enumerate(events, state.seq + 1))
+    return state.after(events), list(map(OutboxRecord.of, numbered))

@@ -1,36 +1,69 @@
-"""Carries the outbox's events to the broker, in order."""
+"""Publishes the outbox's events to the broker: in order, at least once, and no faster than subscribers can take."""
 
+import hashlib
 import logging
 import threading
 import time
+from collections import Counter
+from contextlib import suppress
 from functools import partial
 
+import msgspec
+
 from edge_agent.delivery.outbox import Outbox
-from edge_agent.mqtt.connection import Connection
+from edge_agent.delivery.records import OutboxRecord
+from edge_agent.mqtt.connection import TOO_LARGE, Connection
 from edge_agent.mqtt.link import Link
-from edge_agent.protocol.events import Event
+from edge_agent.protocol.events import Event, abridged
+from edge_agent.protocol.topics import Topics
+from edge_agent.rate_limit import RateLimiter
 
 log = logging.getLogger(__name__)
 
 _WINDOW = 16
 _RETRY_SECONDS = 5.0
+_BURST = 500
+"""Half of what mosquitto by default queues for a subscriber."""
+_LARGE_BYTES, _TRIES = 4096, 3
+"""An event of this size that has so often cost the connection is taken to be over a limit that was not stated."""
+
+
+class _Marker(msgspec.Struct, frozen=True):
+    """The last event that the broker has acknowledged. The digest keeps others from marking one that is unsent."""
+
+    epoch: str
+    seq: int
+    digest: str
+
+    @classmethod
+    def of(cls, record: OutboxRecord) -> "_Marker":
+        return cls(record.epoch, record.seq, hashlib.sha256(record.payload).hexdigest()[:16])
 
 
 class OutboxPublisher:
     """A broker can acknowledge an event and die before passing it on. So an event stays in the outbox until the broker
-    has been up for `resend_seconds` after acknowledging it, and each new connection starts from the oldest there.
+    has been up for `resend_seconds` after acknowledging it.
+
+    A retained marker follows the events. Each new connection reads it back, and starts behind it: a broker that has
+    lost events has lost their marker too. After a first burst, at most `rate` events go out in a second.
     """
 
-    def __init__(self, outbox: Outbox, link: Link, resend_seconds: float) -> None:
+    def __init__(self, outbox: Outbox, link: Link, topics: Topics, resend_seconds: float, rate: float) -> None:
         self.refusal: str | None = None
         """Why the broker turns events down, while it does."""
         self._outbox, self._link, self._resend_seconds = outbox, link, resend_seconds
+        self._pace = RateLimiter(_BURST, 1 / rate)
         self._lock = threading.RLock()
         self._connection: Connection | None = None
-        self._next = 0
+        self._next, self._ever_sent = 0, outbox.end
         self._unanswered: set[int] = set()
         self._retry_at: float | None = None
-        link.on_connect(self._start_over)
+        self._marker_topic: str | None = topics.delivered
+        self._unmarked: OutboxRecord | None = None
+        self._largest_taken = 0
+        self._failures: Counter[int] = Counter()
+        """For each position, how often its record has failed while it was the largest yet."""
+        link.on_connect(self._connected)
 
     def publish(self, events: list[Event]) -> None:
         """Store events, then send them."""
@@ -39,11 +72,13 @@ class OutboxPublisher:
             self._send()
 
     def poll(self) -> None:
-        """Call this now and then. It forgets what has safely arrived, and tries again what has failed."""
+        """Call this a few times a second. It forgets what has safely arrived, and sends what had to wait."""
         with self._lock:
             self._outbox.settle(self._link.uptime, self._resend_seconds)
             if self._retry_at is not None and time.monotonic() >= self._retry_at:
                 self._rewind(self._outbox.delivered)
+            self._mark()
+            self._send()
 
     def close(self) -> None:
         """Close the link and the outbox. A broker that saw us off in good order needs nothing sent again."""
@@ -53,10 +88,27 @@ class OutboxPublisher:
             self._outbox.forget(before=self._outbox.delivered if parted else 0)
             self._outbox.close()
 
-    def _start_over(self, connection: Connection) -> None:
+    def _connected(self, connection: Connection) -> None:
         with self._lock:
+            if self._retry_at is None:
+                self._failures.update(filter(self._is_suspect, self._unanswered))
+            self._connection, self._unmarked, self._unanswered = None, None, set()
+            if self._marker_topic and self._outbox.first < self._ever_sent:
+                connection.read_retained(self._marker_topic, partial(self._resume, connection))
+            else:
+                self._resume(connection, None)
+
+    def _resume(self, connection: Connection, payload: bytes | None) -> None:
+        with self._lock:
+            outbox, start = self._outbox, 0
+            with suppress(ValueError, RecursionError):
+                marker = msgspec.json.decode(payload or b"", type=_Marker)
+                same_seq = (at for at in range(outbox.first, outbox.end) if outbox[at].seq == marker.seq)
+                start = next((at + 1 for at in same_seq if _Marker.of(outbox[at]) == marker), 0)
+            if start > outbox.delivered:
+                outbox.acknowledge(start, self._link.uptime)
             self._connection = connection
-            self._rewind(0)
+            self._rewind(start)
 
     def _rewind(self, position: int) -> None:
         self._next, self._unanswered, self._retry_at = position, set(), None
@@ -64,24 +116,67 @@ class OutboxPublisher:
 
     def _send(self) -> None:
         self._next = max(self._next, self._outbox.first)
-        while self._connection and len(self._unanswered) < _WINDOW and self._next < self._outbox.end:
-            if self._retry_at is not None:
-                return
-            record = self._outbox[self._next]
-            self._unanswered.add(self._next)
-            self._connection.publish(record.topic, record.payload, partial(self._answered, self._next))
-            self._next += 1
+        while self._connection and self._retry_at is None and self._may_send():
+            position, record = self._next, self._outbox[self._next]
+            payload = abridged(record.payload) if self._failures[position] >= _TRIES else record.payload
+            self._unanswered.add(position)
+            self._next, self._ever_sent = position + 1, max(self._ever_sent, position + 1)
+            self._connection.publish(record.topic, payload, partial(self._answered, position, record, len(payload)))
 
-    def _answered(self, position: int, refusal: str | None) -> None:
+    def _may_send(self) -> bool:
+        if self._next >= self._outbox.end or len(self._unanswered) >= _WINDOW:
+            return False
+        # An event that may be too large travels alone. If later ones overtook it, it would pass for a repeat.
+        if self._unanswered and any(map(self._is_untried, (self._next, *self._unanswered))):
+            return False
+        return self._pace.allow()
+
+    def _is_untried(self, position: int) -> bool:
+        return position >= self._outbox.first and len(self._outbox[position].payload) > self._largest_taken
+
+    def _is_suspect(self, position: int) -> bool:
+        return self._is_untried(position) and len(self._outbox[position].payload) > _LARGE_BYTES
+
+    def _answered(self, position: int, record: OutboxRecord, size: int, refusal: str | None) -> None:
         with self._lock:
-            if refusal:
-                if refusal != self.refusal:
-                    log.warning("the broker refuses events (%s), so they stay here: check its rules", refusal)
-                self.refusal, self._retry_at = refusal, time.monotonic() + _RETRY_SECONDS
+            if refusal and not self._give_up(position, record, size, refusal):
                 return
+            self._largest_taken = max(self._largest_taken, 0 if refusal else size)
             self._unanswered.discard(position)
             delivered = min(self._unanswered, default=self._next)
             if delivered > self._outbox.delivered:
                 self._outbox.acknowledge(delivered, self._link.uptime)
                 self.refusal = None
+            if delivered > self._outbox.first:
+                self._unmarked = self._outbox[delivered - 1]
             self._send()
+            if not self._unanswered:
+                self._mark()
+
+    def _give_up(self, position: int, record: OutboxRecord, size: int, refusal: str) -> bool:
+        """Deal with a refusal. Only an event that is too large even when abridged is given up."""
+        if refusal.startswith(TOO_LARGE) or "too large" in refusal:
+            if self._failures[position] >= _TRIES:
+                log.error("event %d is dropped: with %d bytes it is too large for the broker", record.seq, size)
+                self._outbox.count_dropped()
+                return True
+            log.warning("event %d has %d bytes, too many for the broker: it is sent abridged", record.seq, size)
+            self._failures[position] = _TRIES
+            self._rewind(position)
+            return False
+        if refusal != self.refusal:
+            log.warning("the broker refuses events (%s), so they stay here: check its rules", refusal)
+        if refusal != "not authorized" and self._is_suspect(position):
+            self._failures[position] += 1
+        self.refusal, self._retry_at = refusal, time.monotonic() + _RETRY_SECONDS
+        return False
+
+    def _mark(self) -> None:
+        if self._connection and self._marker_topic and self._unmarked:
+            marker, self._unmarked = msgspec.json.encode(_Marker.of(self._unmarked)), None
+            self._connection.publish(self._marker_topic, marker, self._marker_answered, retain=True)
+
+    def _marker_answered(self, refusal: str | None) -> None:
+        if refusal and self._marker_topic:
+            log.warning("the broker refuses %s (%s), so a reconnect repeats events", self._marker_topic, refusal)
+            self._marker_topic = None

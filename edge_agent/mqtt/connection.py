@@ -8,7 +8,8 @@ import socket
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -25,10 +26,16 @@ from edge_agent.mqtt.settings import BrokerError, BrokerSettings
 TIMEOUT_SECONDS = 5.0
 MAX_INCOMING_BYTES = 64 << 20
 """An MQTT 5 broker is told to drop larger messages, since paho would take in all of 256 MiB."""
+_PROMPT_SECONDS = 1.5
+"""In this time a broker that is not slow answers a CONNECT, or sends a topic's retained message."""
 _LONGEST_WAIT_SECONDS = 120.0
 _HEADER_BYTES = 10
 """The most that a message with QoS 1 needs beside its topic and payload."""
+_MQTT_5, _MQTT_3 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
+_NO_BROKER = "it does not answer as a broker: check the port, TLS and the client certificate"
 _TOO_PLAIN = "falcn needs retained messages and QoS 1, and this broker has one of them turned off"
+TOO_LARGE = "it takes messages of up to"
+"""How the reason begins when a message is over the limit that the broker has stated."""
 
 OnAnswer = Callable[[str | None], None]
 """Called with None when the broker has acknowledged a message, or with its reason for refusing it."""
@@ -54,8 +61,9 @@ class _Heard:
         self.verdict, self.terms = verdict, terms
 
 
-class _ProtocolRefusedError(BrokerError):
-    """The broker may accept another version of MQTT."""
+class _RetainedRead(NamedTuple):
+    deadline: float
+    on_payload: Callable[[bytes | None], None]
 
 
 class Connection:
@@ -68,6 +76,7 @@ class Connection:
         self._awaited: dict[int, tuple[str | None, OnAnswer]] = {}
         self._allowed: set[str | None] = {None}
         self._unsendable: list[Callable[[], None]] = []
+        self._reads: dict[str, _RetainedRead] = {}
         self._owed_since = time.monotonic()
         # paho holds its locks while it calls back, so these only take note. They must not refer to `self`: the cycle
         # would keep each old client's sockets and certificates until the garbage collector came by.
@@ -80,26 +89,57 @@ class Connection:
 
     @classmethod
     def open(cls, settings: BrokerSettings, client_id: str = "", will: Message | None = None) -> "Connection":
-        """Connect with MQTT 5, in which a broker admits to refusing a message, or else with 3.1.1."""
+        """Connect with MQTT 5, in which a broker admits to refusing a message, or else with 3.1.1.
 
-        def attempt(protocol: MQTTProtocolVersion) -> "Connection":
-            client = new_client(settings, client_id, protocol)
-            client.connect_timeout = TIMEOUT_SECONDS
-            if will:
-                client.will_set(will.topic, will.payload, qos=1, retain=will.retained)
-            return cls(client)._shake_hands(settings)
+        Some older brokers meet MQTT 5 with silence or hang up. So does one that is slow or restarting, which is why
+        that counts as a refusal only if it lasts while the same broker answers 3.1.1.
+        """
+        with ExitStack() as attempts:
 
-        try:
-            return attempt(MQTTProtocolVersion.MQTTv5)
-        except _ProtocolRefusedError:
-            return attempt(MQTTProtocolVersion.MQTTv311)
+            def attempt(protocol: MQTTProtocolVersion, name: str, last_will: Message | None) -> "Connection":
+                connection = cls._dial(settings, protocol, name, last_will)
+                attempts.callback(lambda: None if connection is chosen else connection.close(goodbye=True))
+                return connection
+
+            chosen, best = None, attempt(_MQTT_5, client_id, will)
+            if not best._await_verdict(_PROMPT_SECONDS):
+                started = time.monotonic()
+                speaks_older = attempt(_MQTT_3, "", None)._await_verdict(TIMEOUT_SECONDS)
+                patience = _PROMPT_SECONDS + 3 * (time.monotonic() - started) if speaks_older else 0
+                if speaks_older and best._client.socket() is None:
+                    best = attempt(_MQTT_5, client_id, will)
+                if not best._await_verdict(patience) and not speaks_older:
+                    raise BrokerError(_NO_BROKER)
+            if best._heard.verdict is None or str(best._heard.verdict).lower() == "unsupported protocol version":
+                best.close(goodbye=False)
+                best = attempt(_MQTT_3, client_id, will)
+                best._await_verdict(TIMEOUT_SECONDS)
+            if refusal := _refusal(best._heard):
+                raise refusal
+            chosen = best
+        return chosen
+
+    @classmethod
+    def _dial(
+        cls, settings: BrokerSettings, protocol: MQTTProtocolVersion, client_id: str, will: Message | None
+    ) -> "Connection":
+        client = new_client(settings, client_id, protocol)
+        client.connect_timeout = TIMEOUT_SECONDS
+        if will:
+            client.will_set(will.topic, will.payload, qos=1, retain=will.retained)
+        connection = cls(client)
+        connect_client(client, settings, _our_terms() if protocol == _MQTT_5 else None)
+        if stream := client.socket():
+            with socket.fromfd(stream.fileno(), socket.AF_INET, socket.SOCK_STREAM) as tcp:
+                tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or an event can wait 40 ms for company
+        return connection
 
     def publish(self, topic: str, payload: bytes, on_answer: OnAnswer, *, retain: bool = False) -> None:
         """Send with QoS 1. If the connection is lost first, `on_answer` is never called."""
         largest = getattr(self._heard.terms, "MaximumPacketSize", math.inf)
         with self._lock:
             if _HEADER_BYTES + len(topic.encode()) + len(payload) > largest:
-                self._unsendable.append(partial(on_answer, f"it takes messages of up to {largest:,} bytes"))
+                self._unsendable.append(partial(on_answer, f"{TOO_LARGE} {largest:,} bytes"))
                 return
             self._queue.append((Message(topic, payload, retain), on_answer))
             self._send_queue()
@@ -108,6 +148,16 @@ class Connection:
         with self._lock:
             if (mid := self._client.subscribe(pattern, qos=1)[1]) is not None:
                 self._awaited[mid] = None, on_answer
+
+    def read_retained(self, topic: str, on_payload: Callable[[bytes | None], None]) -> None:
+        """Call `on_payload` once, with the topic's retained message or, if the broker gives none, with None."""
+
+        def subscribed(_refusal: str | None) -> None:  # MQTT does not say that a topic has none
+            if topic in self._reads:
+                self._reads[topic] = _RetainedRead(time.monotonic() + _PROMPT_SECONDS, on_payload)
+
+        self._reads[topic] = _RetainedRead(math.inf, on_payload)
+        self.subscribe(topic, subscribed)
 
     @property
     def settled(self) -> bool:
@@ -132,12 +182,13 @@ class Connection:
                 due.append(partial(on_answer, str(reason).lower() if reason.is_failure else None))
                 if not reason.is_failure:
                     self._allowed.add(topic)
+            due += self._finish_reads(messages)
             self._send_queue()
         return due, [Message(message.topic, bytes(message.payload), message.retain) for message in messages]
 
     def close(self, *, goodbye: bool) -> None:
         """Without a goodbye, the broker publishes the will."""
-        if goodbye:
+        if goodbye and self._heard.verdict is not None:
             self._client.disconnect()
             self._client.loop_write()
         if (stream := self._client.socket()) is not None:
@@ -153,25 +204,26 @@ class Connection:
             self._queue.popleft()
             self._awaited[self._client.publish(topic, payload, qos=1, retain=retain).mid] = topic, on_answer
 
-    def _shake_hands(self, settings: BrokerSettings) -> "Connection":
-        modern = self._client.protocol == MQTTProtocolVersion.MQTTv5  # which some older brokers meet with silence
-        connect_client(self._client, settings, _our_terms() if modern else None)
-        deadline = time.monotonic() + (1.5 if modern else TIMEOUT_SECONDS)
-        outcome = MQTTErrorCode.MQTT_ERR_SUCCESS
-        while self._heard.verdict is None and outcome == MQTTErrorCode.MQTT_ERR_SUCCESS and time.monotonic() < deadline:
-            outcome = self._client.loop(0.5)
-        if refusal := _refusal(self._heard):
-            self.close(goodbye=False)
-            raise refusal
-        if stream := self._client.socket():
-            with socket.fromfd(stream.fileno(), socket.AF_INET, socket.SOCK_STREAM) as tcp:
-                tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or an event can wait 40 ms for company
-        return self
+    def _await_verdict(self, seconds: float) -> bool:
+        """Whether the broker has answered the CONNECT, or does so within this time."""
+        deadline = time.monotonic() + seconds
+        while self._heard.verdict is None and self._client.socket() is not None:
+            if self._client.loop(0.1) != MQTTErrorCode.MQTT_ERR_SUCCESS or time.monotonic() >= deadline:
+                break
+        return self._heard.verdict is not None
+
+    def _finish_reads(self, messages: list[MQTTMessage]) -> Iterator[Callable[[], None]]:
+        payloads = {message.topic: bytes(message.payload) for message in messages if message.retain}
+        for topic, read in list(self._reads.items()):
+            if topic in payloads or time.monotonic() >= read.deadline:
+                del self._reads[topic]
+                self._client.unsubscribe(topic)
+                yield partial(read.on_payload, payloads.get(topic))
 
 
 def check_settings(settings: BrokerSettings) -> None:
     """Raise if the URL, the password file or a certificate is unusable, which no retry would mend."""
-    new_client(settings, "", MQTTProtocolVersion.MQTTv5)
+    new_client(settings, "", _MQTT_5)
 
 
 def _our_terms() -> Properties:
@@ -183,12 +235,11 @@ def _our_terms() -> Properties:
 
 def _refusal(heard: _Heard) -> BrokerError | None:
     if heard.verdict is None:
-        return _ProtocolRefusedError("it does not answer as a broker: check the port, TLS and the client certificate")
+        return BrokerError(_NO_BROKER)
     reason = str(heard.verdict).lower()
     lacking = not (getattr(heard.terms, "RetainAvailable", 1) and getattr(heard.terms, "MaximumQoS", 1))
     if lacking or reason in ("retain not supported", "qos not supported"):
         return BrokerError(_TOO_PLAIN)
     if not heard.verdict.is_failure:
         return None
-    kind = _ProtocolRefusedError if reason == "unsupported protocol version" else BrokerError
-    return kind(f"it refuses us ({reason}): check the user and the password")
+    return BrokerError(f"it refuses us ({reason}): check the user and the password")

@@ -2,7 +2,9 @@
 
 from datetime import datetime, timezone
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from edge_agent.results import Box, EventType, Result
 
@@ -47,3 +49,11 @@ class State(Struct, frozen=True, kw_only=True):
     label: str | None
     score: float | None
     objects: list[InView]
+
+
+def abridged(payload: bytes) -> bytes:
+    """An event's JSON without its longer parts, for a broker that does not take it whole. It says that it is."""
+    event = msgspec.json.decode(payload, type=Event)
+    objects = [replace(thing, details={}) for thing in event.objects[:1]]
+    short = replace(event, candidates=event.candidates[:1], neighbors=[], objects=objects, details={})
+    return msgspec.json.encode(asdict(short) | {"abridged": True})

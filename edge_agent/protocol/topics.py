@@ -45,6 +45,10 @@ class Topics:
     def replies(self) -> str:
         return f"{self.base}/reply/answer"
 
+    @property
+    def delivered(self) -> str:
+        return f"{self.base}/reply/delivered"
+
     def camera(self, name: str, leaf: str) -> str:
         level = _percent(name[0]) + name[1:] if name in _RESERVED else escape(name)
         return f"{self.base}/{level}/{leaf}"

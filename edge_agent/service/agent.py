@@ -20,6 +20,7 @@ from edge_agent.protocol.events import timestamp
 from edge_agent.protocol.signing import fingerprint, read_public_key
 from edge_agent.protocol.status import OutboxStatus, Status, UpdateStatus
 from edge_agent.protocol.topics import Topics, escape
+from edge_agent.reserve import Reserve
 from edge_agent.runtime import memory
 from edge_agent.runtime.gpu import Gpu
 from edge_agent.service.camera_worker import CameraWorker
@@ -28,6 +29,7 @@ from edge_agent.service.device import temperature
 from edge_agent.service.home_assistant import HomeAssistant
 from edge_agent.service.systemd import notify
 from edge_agent.service.versions import versions
+from edge_agent.storage import remove_drafts
 from edge_agent.updates.handler import CommandHandler
 from edge_agent.updates.keyring import Keyring
 from edge_agent.updates.manager import ModelManager
@@ -58,7 +60,12 @@ class Agent:
         ]
         self._keyring = Keyring([read_public_key(Path(path)) for path in config.trust], self.state)
         self._outbox = Outbox(self.state, config.outbox.limit)  # which also keeps a second agent out of the folder
-        self._publisher = OutboxPublisher(self._outbox, self.link, config.outbox.resend_seconds)
+        self._publisher = OutboxPublisher(
+            self._outbox, self.link, self.topics, config.outbox.resend_seconds, config.outbox.rate
+        )
+        self._reserve = Reserve(self.state)
+        self._reserve.refill()
+        remove_drafts(self.state)
         gpu = Gpu(self.state / "engines") if config.gpu else None
         self.models = ModelManager(self.state, config.model_file, config.threads, self._announce, gpu)
         samples = SampleBuffer(self.state, config.keep_pictures)
@@ -158,6 +165,7 @@ class Agent:
         self._publisher.poll()
         if now >= self._status_at:
             memory.trim()
+            self._reserve.refill()
         previous, self.status = self.status, self._take_status()
         if self.status.gist != previous.gist or now >= self._status_at:
             self._publish_status()
@@ -173,6 +181,7 @@ class Agent:
             thread.join(max(0.0, deadline - time.monotonic()))
         while self._outbox.depth and not self.link.error and time.monotonic() < deadline:
             time.sleep(0.01)
+            self._publisher.poll()
         for reader in readers:
             reader.join(min(0.5, max(0.0, deadline - time.monotonic())))
         if self._outbox.depth:

@@ -20,6 +20,7 @@ class ConfigError(FalcnError):
 class OutboxSettings(Struct, frozen=True, forbid_unknown_fields=True):
     limit: Annotated[int, Meta(ge=2, le=1_000_000)] = 20_000
     resend_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 30.0
+    rate: Annotated[float, Meta(ge=1, le=100_000)] = 100.0
 
 
 class HomeAssistantSettings(Struct, frozen=True, forbid_unknown_fields=True):

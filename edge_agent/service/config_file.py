@@ -25,6 +25,8 @@ def read_config(path: Path) -> Config:
     except msgspec.DecodeError as error:
         advice = ": put a value with backslashes in 'single quotes'" if re.search(r"'\\'|hex", str(error)) else ""
         raise ConfigError(f"{path}: not valid TOML: {error}{advice}") from None
+    except RecursionError:
+        raise ConfigError(f"{path}: not valid TOML: its brackets are nested too deeply") from None
     if isinstance(table.get("camera"), dict):  # [camera] for [[camera]]
         table["camera"] = [table["camera"]]
     if isinstance(table.get("trust"), str):

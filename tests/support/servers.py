@@ -5,6 +5,7 @@ import select
 import socket
 import subprocess
 import threading
+import time
 from contextlib import suppress
 from urllib.parse import quote
 
@@ -48,7 +49,7 @@ class Mosquitto(Server):
         port = free_port()
         self.url = f"mqtt://127.0.0.1:{port}"
         lines = [f"user {getpass.getuser()}", f"allow_anonymous {str(anonymous).lower()}", "set_tcp_nodelay true"]
-        lines += [f"persistence_location {folder}/", "max_queued_messages 0", f"listener {port} 127.0.0.1", *settings]
+        lines += [f"persistence_location {folder}/", f"listener {port} 127.0.0.1", *settings]
         config = folder / "mosquitto.conf"
         config.write_text("\n".join(lines) + "\n")
         super().__init__([program("mosquitto"), "-c", config], port, folder / "mosquitto.log")
@@ -73,15 +74,19 @@ class MediaMtx(Server):
 
 
 class Relay:
-    """A stretch of network before a port. While `silent`, it swallows everything and closes nothing."""
+    """A stretch of network before a port. While `silent`, it swallows everything and closes nothing.
 
-    def __init__(self, target):
+    Each new connection is held up for `delay` seconds.
+    """
+
+    def __init__(self, target, delay=0):
+        self.delay = delay
         self.silent = False
         self.swallowed = b""
         self._target = target
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
-        self._peers, self._cut = {}, set()
+        self._peers, self._cut, self._held = {}, set(), {}
         self._closing = False
         self._thread = threading.Thread(target=self._serve, daemon=True)
 
@@ -95,9 +100,16 @@ class Relay:
         for end in (self._listener, *self._peers):
             end.close()
 
+    def cut(self):
+        """Hang up on both ends of every connection."""
+        for end in list(self._peers):
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
     def _serve(self):
         while not self._closing:
-            for end in select.select([self._listener, *self._peers], [], [], 0.05)[0]:
+            ends = [end for end in self._peers if time.monotonic() >= self._held.get(end, 0)]
+            for end in select.select([self._listener, *ends], [], [], 0.05)[0]:
                 if end is self._listener:
                     self._accept()
                 elif end in self._peers:
@@ -111,6 +123,7 @@ class Relay:
             near.close()
         else:
             self._peers |= {near: far, far: near}
+            self._held[near] = time.monotonic() + self.delay
 
     def _carry(self, end):
         peer = self._peers[end]
