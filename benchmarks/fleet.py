@@ -8,6 +8,7 @@ sends nothing. It checks each model in a child process, as on a Pi. The broker i
 
 import argparse
 import multiprocessing
+import os
 import shutil
 import sys
 import tempfile
@@ -42,6 +43,7 @@ def main() -> int:
     names, spawning = [f"device-{number:03}" for number in range(args.devices)], multiprocessing.get_context("spawn")
 
     with tempfile.TemporaryDirectory() as name, Mosquitto(folder := Path(name)) as broker, ExitStack() as stack:
+        os.environ["XDG_CONFIG_HOME"] = name  # for the pins of the devices' keys
         key, finished = new_key(folder / "key"), spawning.Event()
         enlarged = Path(shutil.copy(args.model, folder))
         enroll(enlarged, "a new thing", [args.photos])

@@ -1,4 +1,4 @@
-"""What both programs share: sub-commands, output, the log, and failure as one clear line."""
+"""What both programs share: their argument parser, JSON output and the log."""
 
 import argparse
 import io
@@ -6,15 +6,11 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 
-from edge_agent.errors import FalcnError
 from edge_agent.text import printable
 from edge_agent.version import __version__
-
-Groups = Mapping[str, Sequence[str]]
-"""The names of a program's sub-commands, under the task that they serve."""
 
 _OPENCV_SETTINGS = {
     # OpenCV and FFmpeg would print cameras' URLs, passwords and all.
@@ -24,12 +20,14 @@ _OPENCV_SETTINGS = {
 
 
 def positive(text: str) -> int:
+    """An argument's type: a whole number from 1."""
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be 1 or more, not {text}")
     return int(text)
 
 
 def add_json_argument(parser: argparse.ArgumentParser, what: str = "the result") -> None:
+    """Give a command `--json`."""
     parser.add_argument("--json", action="store_true", help=f"print {what} as JSON")
 
 
@@ -42,23 +40,10 @@ def print_json(value: object) -> None:
     sys.stdout.buffer.flush()
 
 
-def run_program(program: str, about: str, package: str, groups: Groups, argv: Sequence[str] | None) -> int:
-    """Run one of a program's sub-commands, and give its exit status.
-
-    Each is a module of `package` that is named after it, with `add_arguments(parser)` and `run(args)`. Its docstring is
-    its help. It imports heavy libraries inside `run`, which keeps `--help` quick.
-    """
-
-    def run() -> int | None:
-        args = _parser(program, about, package, groups).parse_args(argv)
-        _configure_process()
-        status: int | None = args.run(args)
-        return status
-
-    return _report_failure(program, run)
-
-
-def _parser(program: str, about: str, package: str, groups: Groups) -> argparse.ArgumentParser:
+def build_parser(
+    program: str, about: str, package: str, groups: Mapping[str, Sequence[str]]
+) -> argparse.ArgumentParser:
+    """The parser for a program's sub-commands, whose help lists them under the titles of their `groups`."""
     raw = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(prog=program, description=about, formatter_class=raw)
     parser.add_argument("--version", action="version", version=f"falcn {__version__}")
@@ -76,7 +61,7 @@ def _parser(program: str, about: str, package: str, groups: Groups) -> argparse.
     return parser
 
 
-def _configure_process() -> None:
+def configure_process() -> None:
     """Settings that the whole process shares. A command may change them, and a library call must not."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may have letters that the locale lacks
@@ -85,32 +70,13 @@ def _configure_process() -> None:
         os.environ.setdefault(name, value)
 
 
-def _report_failure(program: str, command: Callable[[], int | None]) -> int:
-    try:
-        status = command() or 0
-        sys.stdout.flush()
-        return status
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except FalcnError as error:
-        message = str(error)
-    except MemoryError:
-        message = "there is not enough memory for this"
-    except OSError as error:
-        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    print(f"{program}: {printable(message)}", file=sys.stderr)
-    return 1
-
-
 class _Formatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802 - the library's name
         return printable(super().formatMessage(record))
 
 
 def log_to_console() -> None:
+    """Send the agent's log to standard error, with users' text made safe to print."""
     handler = logging.StreamHandler()
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "  # the journal adds its own
     handler.setFormatter(_Formatter(f"{stamp}%(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))

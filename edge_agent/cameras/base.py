@@ -1,7 +1,8 @@
 """What every kind of source deals in."""
 
+import threading
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
 from edge_agent.camera_settings import CameraSettings
@@ -21,13 +22,29 @@ Frames: TypeAlias = Generator[Frame | None, None, None]
 """A source that has nothing yet yields None now and then, so that its reader can do other things, such as stop."""
 
 
+class SkipCounter:
+    """Counts the single pictures of a source that were never recognised. Safe on any thread."""
+
+    def __init__(self) -> None:
+        self.count, self._lock = 0, threading.Lock()
+
+    def add(self) -> None:
+        with self._lock:
+            self.count += 1
+
+
 @dataclass(frozen=True)
 class Source:
+    """A camera that is not open yet. `open` gives its frames, and raises `CameraError` or `OSError` when they stop."""
+
     open: Callable[[CameraSettings], Frames]
     live: bool = False
     """Frames keep coming whether they are read or not, and only the newest matters."""
     finite: bool = False
     """It has an end, and opening it again would repeat it."""
+    can_wait: bool = False
+    """Its pictures are files, which stay where they are while the outbox is crowded."""
+    skipped: SkipCounter = field(default_factory=SkipCounter)
 
 
 class TopicMessage(Protocol):

@@ -15,7 +15,7 @@ from edge_agent.cameras.base import DEFAULT_FPS, CameraError, Frames, FrameSampl
 from edge_agent.errors import PictureError
 from edge_agent.pictures import Image
 from edge_agent.pictures.frames import Frame
-from edge_agent.pictures.videos import NO_VIDEO, open_video
+from edge_agent.pictures.videos import NO_VIDEO, is_cut_short, open_video
 
 
 def usb_frames(device: str, camera: CameraSettings) -> Frames:
@@ -54,6 +54,8 @@ def video_frames(path: Path, camera: CameraSettings) -> Frames:
                 yield Frame(image, position, position=round(position, 3))
     if position is None:
         raise CameraError(f"{path}: {NO_VIDEO}")
+    if path.is_file() and is_cut_short(path):
+        raise CameraError(f"{path}: the video is cut short, after {position:.1f} seconds")
 
 
 def _live_frames(capture: cv2.VideoCapture, camera: CameraSettings) -> Frames:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from edge_agent.camera_settings import CameraSettings
-from edge_agent.cameras.base import CameraError, Frames, Source, Subscriber
+from edge_agent.cameras.base import CameraError, Frames, SkipCounter, Source, Subscriber
 from edge_agent.cameras.capture import stream_frames, usb_frames, video_frames
 from edge_agent.cameras.csi import csi_frames
 from edge_agent.cameras.http import http_frames
@@ -22,7 +22,7 @@ _TOPIC_PATTERN = re.compile(r"((\+|[^/+#\0]*)/)*(\+|#|[^/+#\0]*)")
 
 
 def make_source(camera: CameraSettings, link: Subscriber | None, state: Path | None) -> Source:
-    """Nothing is opened yet. Only a source that could never work is refused here."""
+    """The source that a camera's settings name. Nothing is opened yet, so only one that could never work is refused."""
     try:
         return _make_source(str(camera.source), camera, link, state)
     except FalcnError as error:
@@ -31,6 +31,7 @@ def make_source(camera: CameraSettings, link: Subscriber | None, state: Path | N
 
 def _make_source(text: str, camera: CameraSettings, link: Subscriber | None, state: Path | None) -> Source:
     kind, _, rest = text.partition(":")
+    skipped = SkipCounter()
     if text.isdecimal() or re.match("/dev/(?!shm/)", text):
         return Source(partial(usb_frames, text), live=True)
     if kind == "csi":
@@ -40,27 +41,27 @@ def _make_source(text: str, camera: CameraSettings, link: Subscriber | None, sta
     if kind == "watch":
         folder = Path(os.path.expanduser(rest))  # noqa: PTH111 - never raises
         key = hashlib.sha256(os.fsencode(f"{camera.name}\0{folder.absolute()}")).hexdigest()[:16]
-        watched = FolderWatcher(folder, state and state / f"watch-{key}.json")
-        return Source(watched.frames)
+        watched = FolderWatcher(folder, state and state / f"watch-{key}.log", skipped)
+        return Source(watched.frames, can_wait=True, skipped=skipped)
     if kind == "mqtt":
         if not rest or rest.startswith("//") or not _TOPIC_PATTERN.fullmatch(rest):
             raise CameraError("write mqtt: and then a topic on the agent's own broker, such as mqtt:esp32/picture")
         if link is None:
             raise CameraError("pictures from a topic need a broker: add --broker mqtt://HOST")
-        return Source(PictureTopic(link, rest).frames)
+        return Source(PictureTopic(link, rest, skipped).frames, skipped=skipped)
     if rest.startswith("//"):
         reader = http_frames if Url.parse(text).scheme in ("http", "https") else stream_frames
         return Source(partial(reader, text.strip()), live=True)
     if not text:
         raise CameraError("its source is empty")
-    return Source(partial(_path_frames, Path(text)), finite=True)
+    return Source(partial(_path_frames, Path(text), skipped), finite=True, can_wait=True, skipped=skipped)
 
 
-def _path_frames(path: Path, camera: CameraSettings) -> Frames:
+def _path_frames(path: Path, skipped: SkipCounter, camera: CameraSettings) -> Frames:
     if path.is_dir():
-        return folder_frames(path, camera)
+        return folder_frames(path, skipped, camera)
     if not path.exists():
         if {"@", "="} & set(str(path)):  # likely a mistyped URL, with a password
             raise CameraError("its source is no file or folder; a URL starts like rtsp:// or http://")
         raise CameraError(f"{path}: no such file or folder")
-    return file_frames([path], camera) if is_picture(path) else video_frames(path, camera)
+    return file_frames([path], skipped, camera) if is_picture(path) else video_frames(path, camera)

@@ -1,77 +1,122 @@
 """The `watch:` source: pictures as they arrive in a folder."""
 
+import hashlib
 import os
 import time
+from collections.abc import Collection
 from contextlib import suppress
-from itertools import takewhile
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from edge_agent.camera_settings import CameraSettings
-from edge_agent.cameras.base import POLL_SECONDS, Frames
-from edge_agent.cameras.stills import file_frames
-from edge_agent.pictures.files import find_pictures
+from edge_agent.cameras.base import POLL_SECONDS, Frames, SkipCounter
+from edge_agent.cameras.stills import still_frame
+from edge_agent.pictures.files import find_pictures, read_picture
+from edge_agent.reserve import Reserve
+from edge_agent.storage import replacing
+
+_SPARE_ENTRIES = 1000
+"""The list of handled files is rewritten once it has this many more than twice the folder's pictures."""
 
 
-class _Bookmark(msgspec.Struct, frozen=True, order=True):
-    """A file as it was when last changed or moved. These sort in order of arrival."""
+class _File(NamedTuple):
+    """A file as it was when last changed or moved. These sort in order of arrival, as far as the clock tells."""
 
-    changed_ns: int = 0
-    path: bytes = b""
-    size: int = 0
-    version: int = 1
+    changed_ns: int
+    path: bytes
+    size: int
+
+    @property
+    def digest(self) -> bytes:
+        return hashlib.sha256(b"%d %s %d" % self).hexdigest()[:20].encode()
+
+
+class _Bookmark(msgspec.Struct):
+    """What release 0.1.0 kept: only the last file that was handled."""
+
+    changed_ns: int
+    path: bytes
+    size: int
+
+
+class _HandledFiles:
+    """The files that have been recognised. With a `path`, a line there for each keeps them over a restart."""
+
+    def __init__(self, path: Path | None, present: Collection[_File]) -> None:
+        self._path = path
+        self._digests: set[bytes] = set()
+        if path and path.exists():
+            self._digests = set(path.read_bytes().split())
+        elif path:
+            with suppress(OSError, ValueError):
+                old = msgspec.json.decode(path.with_suffix(".json").read_bytes(), type=_Bookmark)
+                self._rewrite({file.digest for file in present if file <= (old.changed_ns, old.path, old.size)})
+
+    def __contains__(self, file: _File) -> bool:
+        return file.digest in self._digests
+
+    def add(self, file: _File, present: Collection[_File]) -> None:
+        self._digests.add(file.digest)
+        with suppress(
+            OSError
+        ):  # a disk that takes nothing costs repeats after a restart, and must not stop recognition
+            if len(self._digests) > 2 * len(present) + _SPARE_ENTRIES:
+                self._rewrite(self._digests & {other.digest for other in present})
+            elif self._path:
+                Reserve(self._path.parent).spend_on(partial(_append, self._path, b"\n" + file.digest))
+
+    def _rewrite(self, digests: set[bytes]) -> None:
+        self._digests = digests
+        if self._path:
+            Reserve(self._path.parent).spend_on(partial(_replace, self._path, b"\n".join(digests)))
 
 
 class FolderWatcher:
-    """Each picture that appears or changes in a folder, once it has stopped growing.
+    """Gives each picture that appears or changes in a folder, once it has stopped growing.
 
-    The `bookmark` file holds the last one handled, so a restart takes those that came meanwhile.
+    The file `memory` lists those that were handled, so a restart takes all others, whatever their dates.
     """
 
-    def __init__(self, folder: Path, bookmark: Path | None) -> None:
-        self._folder, self._bookmark = folder, bookmark
-        self._handled: set[_Bookmark] | None = None
+    def __init__(self, folder: Path, memory: Path | None, skipped: SkipCounter) -> None:
+        self._folder, self._memory, self._skipped = folder, memory, skipped
+        self._handled: _HandledFiles | None = None
 
     def frames(self, camera: CameraSettings) -> Frames:
-        previous: set[_Bookmark] = set()
+        settling: set[_File] = set()
+        previous: set[_File] = set()
         while True:
             started = time.monotonic()
             present = self._list()
             rest_until = time.monotonic() + 20 * (time.monotonic() - started)  # large folders are listed less often
-            if self._handled is None:
-                last = self._read_bookmark()
-                self._handled = {mark for mark in present if mark <= last}
-            self._handled &= present
-            # Strictly in order, or the bookmark could pass a file that has not been handled.
-            for mark in takewhile(previous.__contains__, sorted(present - self._handled)):
-                self._handled.add(mark)
-                yield from file_frames([Path(os.fsdecode(mark.path))], camera)
-                self._write_bookmark(mark)
-            previous = present
+            handled = self._handled = self._handled or _HandledFiles(self._memory, present)
+            for file in sorted(settling & present):
+                path = Path(os.fsdecode(file.path))
+                yield still_frame(str(path), partial(read_picture, path), self._skipped, camera)
+                handled.add(file, present)
+            settling, previous = {file for file in present - previous if file not in handled}, present
             while True:
                 time.sleep(POLL_SECONDS)
                 yield None
                 if time.monotonic() >= rest_until:
                     break
 
-    def _list(self) -> set[_Bookmark]:
+    def _list(self) -> set[_File]:
         present = set()
         for path in find_pictures(self._folder):
             with suppress(OSError):  # it has just been taken away
                 facts = path.stat()
-                present.add(_Bookmark(facts.st_ctime_ns, bytes(path), facts.st_size))
+                present.add(_File(facts.st_ctime_ns, bytes(path), facts.st_size))
         return present
 
-    def _read_bookmark(self) -> _Bookmark:
-        with suppress(OSError, msgspec.DecodeError):
-            if self._bookmark:
-                return msgspec.json.decode(self._bookmark.read_bytes(), type=_Bookmark)
-        return _Bookmark()
 
-    def _write_bookmark(self, mark: _Bookmark) -> None:
-        with suppress(OSError):  # a full disk costs repeats after a restart, and must not stop recognition
-            if self._bookmark:
-                draft = self._bookmark.with_suffix(".new")
-                draft.write_bytes(msgspec.json.encode(mark))
-                draft.replace(self._bookmark)
+def _append(path: Path, data: bytes) -> None:
+    with path.open("ab") as file:
+        file.write(data)
+
+
+def _replace(path: Path, data: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(data)

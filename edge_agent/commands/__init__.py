@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from edge_agent.console import run_program
+from edge_agent.program import run_program
 
 COMMANDS = {"Running": ("run",), "Setting up and checking": ("init", "doctor", "snapshot", "bench")}
 

@@ -9,11 +9,15 @@ examples:
 import argparse
 import os
 import signal
-import sys
 import threading
+from typing import TYPE_CHECKING
 
 from edge_agent.commands._options import add_config_arguments, config_from_arguments
+from edge_agent.errors import is_interrupt
 from edge_agent.service.config import ConfigError
+
+if TYPE_CHECKING:
+    from edge_agent.service.agent import Agent
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +26,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: sys.exit(0))  # until there is something to wind down
+        signal.signal(number, signal.default_int_handler)  # until there is something to wind down
+    try:
+        agent = _start(args)
+    except BaseException as error:
+        if is_interrupt(error):
+            return
+        raise
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: agent.stop())
+    agent.run()
+    if threading.active_count() > 1:  # a camera's driver has not let go, and could abort the interpreter's shutdown
+        os._exit(0)
+
+
+def _start(args: argparse.Namespace) -> "Agent":
     config = config_from_arguments(args)
     if not config.model and not config.trust:
         raise ConfigError("no model is named: add --model MODEL.falcn, or --trust NAME.pub to wait for a pushed one")
@@ -33,9 +51,4 @@ def run(args: argparse.Namespace) -> None:
 
     share_one_heap()
     log_to_console()
-    agent = Agent(config)
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: agent.stop())
-    agent.run()
-    if threading.active_count() > 1:  # a camera's driver has not let go, and could abort the interpreter's shutdown
-        os._exit(0)
+    return Agent(config)

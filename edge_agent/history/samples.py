@@ -1,6 +1,7 @@
 """Pictures for the next model to learn from: fresh frames, and kept ones of which the model was unsure."""
 
 import logging
+import re
 import secrets
 import threading
 import time
@@ -24,48 +25,52 @@ from edge_agent.protocol.events import timestamp
 from edge_agent.rate_limit import RateLimiter
 from edge_agent.recognition.recognizer import Recognizer
 from edge_agent.runtime import Vectors
-from edge_agent.storage import replacing
+from edge_agent.storage import remove_drafts, replacing
 
 log = logging.getLogger(__name__)
 
-_GLANCE_SECONDS = 1.0
-_REMEMBERED_SIGHTS = 100
-_SAME_SIGHT = 0.9
+_NAME = re.compile(r"\d{20}-[0-9a-f]{4}")
+_SAMPLE_SECONDS = 1.0
+_REMEMBERED_VIEWS = 100
+_SAME_VIEW = 0.9
 """The correlation of two tiny copies above which the second is nothing new."""
 _BURST, _SECONDS_EACH = 30, 60.0
 """A busy scene must not wear out the SD card."""
 
 
 class SampleBuffer:
-    """Keeps up to `limit` pictures on disk, the newest. With a limit of 0 it writes nothing. Safe on any thread."""
+    """Keeps the newest `limit` pictures on disk until they are collected. Safe on any thread.
+
+    A picture is deleted only to make room for one other. So a lower limit, or none, costs none that wait.
+    """
 
     def __init__(self, state: Path, limit: int) -> None:
         self._folder, self._limit = state / "album", limit
         self._lock = threading.Lock()
         self._latest: dict[str, tuple[CameraSettings, Image]] = {}
         self._fresh: list[Picture] = []
-        self._glanced_at: dict[str, float] = {}
-        self._sights: dict[object, deque[Vectors]] = defaultdict(lambda: deque(maxlen=_REMEMBERED_SIGHTS))
+        self._sampled_at: dict[str, float] = {}
+        self._recent: dict[object, deque[Vectors]] = defaultdict(lambda: deque(maxlen=_REMEMBERED_VIEWS))
         self._writes = RateLimiter(_BURST, _SECONDS_EACH)
-        self._kept = sorted(self._folder.glob("*.picture"))
-        self._trim()
+        self._kept = sorted(path for path in self._folder.glob("*.picture") if _NAME.fullmatch(path.stem))
+        remove_drafts(self._folder)
 
     def observe(self, camera: CameraSettings, frame: Frame, recognizer: Recognizer | None) -> None:
         """Take note of a frame, on its camera's thread."""
         self._latest[camera.name] = camera, frame.image
-        due = frame.name is not None or frame.time >= self._glanced_at.get(camera.name, -np.inf) + _GLANCE_SECONDS
+        due = frame.name is not None or frame.time >= self._sampled_at.get(camera.name, -np.inf) + _SAMPLE_SECONDS
         if not (self._limit and recognizer and due):
             return
-        self._glanced_at[camera.name] = frame.time
+        self._sampled_at[camera.name] = frame.time
         for zone, image in _views(camera, frame.image):
-            if self._is_new(image, self._sights[camera.name, zone, recognizer.model_id]):
+            if self._is_new(image, self._recent[camera.name, zone, recognizer.model_id]):
                 result = recognizer.recognize(image, threshold=camera.threshold)
                 if result.score < (1 + camera.threshold) / 2 and self._writes.allow():
                     guess = result.candidates[0].label if result.candidates else None
                     picture = replace(_picture(camera, zone, image), guess=guess, score=result.score)
                     self._keep(replace(picture, kind="doubtful" if result.objects else "unknown"))
 
-    def lose_sight(self, camera: CameraSettings) -> None:
+    def camera_lost(self, camera: CameraSettings) -> None:
         """The camera's last frame is no longer fresh."""
         self._latest.pop(camera.name, None)
 
@@ -74,15 +79,16 @@ class SampleBuffer:
         if command.received:
             self.discard(command.received)
         if command.shoot:
-            self.shoot()
+            self.capture()
         return self.first()
 
-    def shoot(self) -> None:
+    def capture(self) -> None:
         """Hold what each zone shows now, in memory, until it is collected."""
         latest = list(self._latest.values())
         self._fresh = [_picture(camera, *view) for camera, image in latest for view in _views(camera, image)]
 
     def first(self) -> Picture | None:
+        """The next picture to collect: a fresh one, or else the oldest that is kept."""
         with self._lock:
             while self._kept and not self._fresh:
                 with suppress(ValueError, FileNotFoundError):
@@ -93,6 +99,7 @@ class SampleBuffer:
             return next(iter(self._fresh), None)
 
     def discard(self, name: str) -> None:
+        """Delete a picture that the workstation has stored."""
         with self._lock:
             self._fresh = [picture for picture in self._fresh if picture.name != name]
             for path in [path for path in self._kept if path.stem == name]:
@@ -110,22 +117,19 @@ class SampleBuffer:
             return
         with self._lock:
             self._kept.append(path)
-            self._trim()
-
-    def _trim(self) -> None:
-        while len(self._kept) > self._limit:
-            with suppress(OSError):
-                self._kept.pop(0).unlink()
+            if len(self._kept) > self._limit:
+                with suppress(OSError):
+                    self._kept.pop(0).unlink()
 
     @staticmethod
-    def _is_new(image: Image, sights: deque[Vectors]) -> bool:
+    def _is_new(image: Image, recent: deque[Vectors]) -> bool:
         tiny = cv2.resize(cv2.resize(image, (128, 96)), (16, 12), interpolation=cv2.INTER_AREA).astype(np.float32)
         # The added constant makes all blank pictures alike, whatever their noise.
-        sight = np.append(tiny - tiny.mean(axis=(0, 1)), np.float32(200))
-        sight /= np.linalg.norm(sight)
-        if any(sight @ seen > _SAME_SIGHT for seen in sights):
+        signature = np.append(tiny - tiny.mean(axis=(0, 1)), np.float32(200))
+        signature /= np.linalg.norm(signature)
+        if any(signature @ seen > _SAME_VIEW for seen in recent):
             return False
-        sights.append(sight)
+        recent.append(signature)
         return True
 
 

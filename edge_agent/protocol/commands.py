@@ -6,12 +6,12 @@ Every command can be repeated without harm, so after any break the workstation s
 import hashlib
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, msgpack, structs
 
 from edge_agent.errors import FalcnError
 from edge_agent.modelfile.manifest import Checksum
 
-PROTOCOL = 1
+PROTOCOL = 2
 MAX_MESSAGE_BYTES = 128 << 10
 MAX_CHUNKS_AT_ONCE = 500
 MAX_KEPT_PICTURES = 10_000
@@ -27,10 +27,6 @@ class RefusedError(FalcnError):
     """A device will not do what was asked."""
 
 
-class StaleError(RefusedError):
-    """The command is not the next of a conversation that is still open."""
-
-
 class Chunk(Struct, frozen=True, array_like=True):
     """A stretch of a model file."""
 
@@ -40,7 +36,7 @@ class Chunk(Struct, frozen=True, array_like=True):
 
 
 class Hello(Struct, frozen=True, tag=True):
-    """Asks for a ticket. It changes nothing, so it needs none."""
+    """Asks only what the device runs. Opening a session implies it."""
 
 
 class Offer(Struct, frozen=True, tag=True):
@@ -94,12 +90,16 @@ Command = Hello | Offer | Place | Write | Install | Rollback | Rotate | Collect
 
 
 class Request(Struct, frozen=True):
-    """What a signature covers. `number` rises with each request on a ticket, and a `Hello` has a random one."""
+    """What the workstation signs.
+
+    Without a `ticket` it opens a session, and `body` is the workstation's half of the key exchange. With one, `body` is
+    an encrypted `Command`, and `number` must rise with each request.
+    """
 
     device: str
     ticket: bytes
-    number: Count
-    command: Command
+    number: Annotated[int, Meta(ge=0, lt=1 << 62)]
+    body: bytes
 
 
 class Envelope(Struct, frozen=True):
@@ -112,7 +112,7 @@ class Envelope(Struct, frozen=True):
 
 
 class Setback(Struct, frozen=True):
-    """A pushed model that the device gave up by itself."""
+    """A pushed model that the device has given up or passed over by itself, and why."""
 
     model: str
     reason: str
@@ -133,25 +133,48 @@ class Picture(Struct, frozen=True):
 
 
 class Reply(Struct, frozen=True, omit_defaults=True):
-    """The payload on `reply/answer`. `to` is the digest of the message that it answers."""
+    """A device's answer to a command. It travels encrypted, in a `Response`."""
 
-    to: bytes = b""
     model: str | None = None
-    """What the device runs, now that it has dealt with the request."""
+    """What the device runs, now that it has dealt with the command."""
     crashes: int = 0
     """How often the agent has crashed with that model on trial."""
+    camera_works: bool = False
     setback: Setback | None = None
     refusal: str | None = None
-    stale: bool = False
-    ticket: bytes = b""
     missing: list[int] = []
     picture: Picture | None = None
 
 
-def signed_bytes(request: bytes) -> bytes:
-    """The prefix keeps a signature that the key made for another purpose from counting here."""
+class Response(Struct, frozen=True, omit_defaults=True):
+    """The payload on `reply/answer`. `to` is the digest of the message that it answers.
+
+    A request that is not let in gets a `refusal` in the clear, which every release can read. Any other gets a `body`.
+    """
+
+    to: bytes = b""
+    refusal: str | None = None
+    stale: bool = False
+    """Whether a new session may get further."""
+    ticket: bytes = b""
+    exchange: bytes = b""
+    """With a new `ticket`, the device's half of the key exchange."""
+    body: bytes = b""
+    key: bytes = b""
+    """The device's own public key, with which it has signed all the other fields."""
+    signature: bytes = b""
+
+
+def signed_request(request: bytes) -> bytes:
+    """What a request's signature covers. The prefix keeps one that the key made for another purpose from counting."""
     return b"falcn request %d\0" % PROTOCOL + request
 
 
+def signed_response(response: Response) -> bytes:
+    """What a response's signature covers."""
+    return b"falcn response %d\0" % PROTOCOL + msgpack.encode(structs.replace(response, signature=b""))
+
+
 def digest(data: bytes) -> bytes:
+    """A short checksum that names a chunk or a message."""
     return hashlib.sha256(data).digest()[:16]

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import msgspec
@@ -13,6 +13,7 @@ from edge_agent.cameras.feed import CameraFeed
 from edge_agent.cameras.sources import make_source
 from edge_agent.delivery.outbox import Outbox
 from edge_agent.delivery.publisher import OutboxPublisher
+from edge_agent.errors import is_out_of_memory
 from edge_agent.history.samples import SampleBuffer
 from edge_agent.mqtt.link import Link
 from edge_agent.pictures.frames import Frame
@@ -30,7 +31,9 @@ from edge_agent.service.home_assistant import HomeAssistant
 from edge_agent.service.systemd import notify
 from edge_agent.service.versions import versions
 from edge_agent.storage import remove_drafts
+from edge_agent.text import as_text
 from edge_agent.updates.handler import CommandHandler
+from edge_agent.updates.identity import DeviceIdentity
 from edge_agent.updates.keyring import Keyring
 from edge_agent.updates.manager import ModelManager
 
@@ -69,7 +72,10 @@ class Agent:
         gpu = Gpu(self.state / "engines") if config.gpu else None
         self.models = ModelManager(self.state, config.model_file, config.threads, self._announce, gpu)
         samples = SampleBuffer(self.state, config.keep_pictures)
-        self._commands = CommandHandler(self.link, self.topics, self._keyring, self.models, samples.collect)
+        self._identity = DeviceIdentity(self.state)
+        self._commands = CommandHandler(
+            self.link, self.topics, self._keyring, self._identity, self.models, samples.collect, self._camera_works
+        )
         self._workers = [CameraWorker(feed, self.topics, self.link, self._publisher, samples) for feed in feeds]
         self._home_assistant = HomeAssistant(config, self.topics, self.link) if config.home_assistant.enabled else None
         self._heartbeats: dict[CameraWorker, float] = {}
@@ -78,6 +84,8 @@ class Agent:
         self.models.start()
         if config.trust:
             self.models.back_up()
+            with suppress(OSError):  # each command tries again, and says what is wrong
+                self._identity.load()
         self._started_at, self._polled_at, self._status_at = time.monotonic(), time.monotonic(), 0.0
         self.status = self._take_status()
         """The latest, renewed a few times a second."""
@@ -90,7 +98,7 @@ class Agent:
         """Work until `stop` is called, or until every camera has come to its end and the outbox is delivered."""
         with ExitStack() as stack:
             stack.callback(self._publisher.close)
-            stack.callback(lambda: None if self._crash else self.models.close())
+            stack.callback(lambda: None if self._crash and not is_out_of_memory(self._crash) else self.models.close())
             if self.config.metrics.port:
                 from edge_agent.service.metrics import serve_metrics
 
@@ -135,7 +143,7 @@ class Agent:
                 self._heartbeats[worker] = time.monotonic()
                 self._handle(worker, frame)
                 # A file can wait for the broker, so it never pushes an event out.
-                while worker.feed.source.finite and self._outbox.crowded and not self._stop.wait(0.02):
+                while worker.feed.source.can_wait and self._outbox.crowded and not self._stop.wait(0.02):
                     self._heartbeats[worker] = time.monotonic()
             worker.end_all()
         except Exception as error:  # a fault of our own: better restarted than blind on one camera
@@ -157,9 +165,12 @@ class Agent:
                 raise
             self._handle(worker, frame)
 
+    def _camera_works(self) -> bool:
+        return any(worker.feed.health == "ok" for worker in self._workers)
+
     def _poll(self) -> None:
         now = time.monotonic()
-        if any(worker.feed.health == "ok" for worker in self._workers):
+        if self._camera_works():
             self.models.credit(now - self._polled_at)
         self._polled_at = now
         self._publisher.poll()
@@ -167,7 +178,7 @@ class Agent:
             memory.trim()
             self._reserve.refill()
         previous, self.status = self.status, self._take_status()
-        if self.status.gist != previous.gist or now >= self._status_at:
+        if self.status.essentials != previous.essentials or now >= self._status_at:
             self._publish_status()
         if all(now - beat < _STUCK_SECONDS for beat in list(self._heartbeats.values())):
             notify("WATCHDOG=1")
@@ -196,7 +207,7 @@ class Agent:
         self.link.retain(self.topics.status, msgspec.json.encode(self.status))
 
     def _take_status(self) -> Status:
-        outbox = self._outbox
+        outbox, models = self._outbox, self.models
         return Status(
             time=timestamp(),
             model=self.models.model_id,
@@ -206,7 +217,12 @@ class Agent:
             cameras={worker.feed.camera.name: worker.status() for worker in self._workers},
             outbox=OutboxStatus(outbox.depth, outbox.dropped, outbox.disk_error or self._publisher.refusal),
             updates=UpdateStatus(
-                sorted(map(fingerprint, self._keyring.trusted)), self.models.on_trial, self.models.setback
+                keys=sorted(map(fingerprint, self._keyring.trusted)),
+                on_trial=models.on_trial,
+                setback=models.setback,
+                displaced=models.displaced,
+                error=models.error and as_text(models.error),
+                device_key=self._identity.fingerprint,
             ),
             temperature=self._temperature,
         )

@@ -39,7 +39,7 @@ class CameraWorker:
         """Take the feed's next item."""
         if frame is None:
             if self.feed.overdue:
-                self._samples.lose_sight(self._camera)
+                self._samples.camera_lost(self._camera)
                 self.end_all()
             return
         self._frames += 1
@@ -69,7 +69,14 @@ class CameraWorker:
         fps = round((self._frames - frames_then) / max(now - since, 1e-3), 1)
         feed = self.feed
         return CameraStatus(
-            feed.health, feed.error, fps, feed.size, self._frames, self._pipeline.recognitions, self._events
+            feed.health,
+            feed.error,
+            fps,
+            feed.size,
+            self._frames,
+            self._pipeline.recognitions,
+            self._events,
+            feed.source.skipped.count,
         )
 
     def _post(self, changes: list[ZoneChange], image: str | None) -> None:

@@ -5,7 +5,7 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -87,13 +87,18 @@ def _model(config: Config) -> str:
 
 
 def _keys(config: Config) -> str:
-    from edge_agent.protocol.signing import fingerprint, read_public_key
+    from edge_agent.protocol.signing import device_fingerprint, fingerprint, read_public_key
+    from edge_agent.updates.identity import DeviceIdentity
     from edge_agent.updates.keyring import Keyring
 
     keyring = Keyring([read_public_key(Path(path)) for path in config.trust], config.state_folder)
     if not keyring.trusted:
         raise FalcnError(f"{config.state_folder / 'keys.json'} cannot be read: run this as the agent's user")
-    return f"it trusts {', '.join(sorted(map(fingerprint, keyring.trusted)))}"
+    own = ""
+    with suppress(ValueError):  # the agent's next start replaces a damaged one
+        if key := DeviceIdentity(config.state_folder).stored():
+            own = f"; its own is {device_fingerprint(key.public)}"
+    return f"it trusts {', '.join(sorted(map(fingerprint, keyring.trusted)))}{own}"
 
 
 def _state(config: Config) -> str:

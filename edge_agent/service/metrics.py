@@ -14,7 +14,12 @@ from edge_agent.service.config import MetricsSettings
 Probe = Callable[[], tuple[Status, bool]]
 """Gives the status, and whether the broker is connected."""
 
-_CAMERA_COUNTS = {"frames": "Frames taken", "recognitions": "Runs of the network", "events": "Events made"}
+_CAMERA_COUNTS = {
+    "frames": "Frames taken",
+    "recognitions": "Runs of the network",
+    "events": "Events made",
+    "skipped": "Pictures that were unreadable or came too fast",
+}
 
 
 @contextmanager

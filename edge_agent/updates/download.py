@@ -45,6 +45,7 @@ class Download:
         return [position for position, chunk in enumerate(chunks) if not self._fill(chunk)]
 
     def write(self, offset: int, data: bytes) -> None:
+        """Put a chunk that was sent in its place."""
         if offset + len(data) > self.offer.size:
             raise RefusedError("the model is larger than was announced")
         with self.path.open("rb+") as file:
@@ -52,6 +53,7 @@ class Download:
             file.write(data)
 
     def verify(self) -> None:
+        """Raise `RefusedError` unless the file has the checksum that was announced."""
         checksum = hashlib.sha256()
         with self.path.open("rb") as file:
             for block in iter(partial(file.read, 1 << 20), b""):

@@ -1,4 +1,4 @@
-"""The device's end of the conversation: it carries out commands one at a time, on a thread of its own."""
+"""The device's end of a session: it carries out commands one at a time, on a thread of its own."""
 
 import logging
 import queue
@@ -20,12 +20,12 @@ from edge_agent.protocol.commands import (
     Picture,
     RefusedError,
     Reply,
-    StaleError,
-    digest,
 )
 from edge_agent.protocol.topics import Topics
 from edge_agent.rate_limit import RateLimiter
+from edge_agent.text import as_text
 from edge_agent.updates.download import Download
+from edge_agent.updates.identity import DeviceIdentity
 from edge_agent.updates.keyring import Keyring
 from edge_agent.updates.manager import ModelManager
 from edge_agent.updates.verifier import CommandVerifier
@@ -35,20 +35,25 @@ log = logging.getLogger(__name__)
 _WAITING_MESSAGES = 64
 _BURST, _SECONDS_EACH = 50, 0.2
 """For refusals and tickets, which need no fresh signature. A flood of them must not crowd out events."""
+_IDLE_SECONDS = 5.0
 
 
 class CommandHandler:
+    """`collect` gives the next picture for a `Collect`, and `camera_works` says whether any camera does."""
+
     def __init__(
         self,
         link: Link,
         topics: Topics,
         keyring: Keyring,
+        identity: DeviceIdentity,
         models: ModelManager,
         collect: Callable[[Collect], Picture | None],
+        camera_works: Callable[[], bool],
     ) -> None:
-        self._link, self._topics = link, topics
-        self._keyring, self._models, self._collect = keyring, models, collect
-        self._verifier = CommandVerifier(topics.device, keyring)
+        self._link, self._topics, self._keyring, self._models = link, topics, keyring, models
+        self._collect, self._camera_works = collect, camera_works
+        self._verifier = CommandVerifier(topics.device, keyring, identity, self._answer)
         self._download: Download | None = None
         self._refusals, self._tickets = RateLimiter(_BURST, _SECONDS_EACH), RateLimiter(_BURST, _SECONDS_EACH)
         self._inbox: queue.Queue[bytes | None] = queue.Queue(_WAITING_MESSAGES)
@@ -69,34 +74,47 @@ class CommandHandler:
             self._inbox.put_nowait(message.payload[: MAX_MESSAGE_BYTES + 1])
 
     def _serve(self) -> None:
-        for payload in iter(self._inbox.get, None):
-            reply = self._answer(payload)
-            if (reply.refusal and not self._refusals.allow()) or (reply.ticket and not self._tickets.allow()):
-                continue
-            if reply.refusal:
-                log.warning("a command is refused: %s", reply.refusal)
-            models = self._models
-            reply = replace(
-                reply, to=digest(payload), model=models.model_id, crashes=models.crashes, setback=models.setback
-            )
-            self._link.publish(self._topics.replies, msgspec.msgpack.encode(reply))
+        while self._serve_one():
+            pass
 
-    def _answer(self, payload: bytes) -> Reply:
+    def _serve_one(self) -> bool:
+        """Returns whether to go on."""
         try:
-            with self._verifier.admit(payload) as (command, key):
-                return self._execute(command, key) or Reply()
-        except FalcnError as error:
-            return Reply(refusal=str(error), stale=isinstance(error, StaleError))
-        except OSError as error:
-            return Reply(refusal=f"its state folder cannot be written ({error.strerror})")
-        except Exception as error:  # the next command may be the one that mends it
+            self._models.retry()
+            if (payload := self._inbox.get(timeout=_IDLE_SECONDS)) is None:
+                return False
+            self._respond(payload)
+        except queue.Empty:
+            pass
+        except Exception:  # the next command may be the one that mends it
             log.exception("a command has failed")
-            return Reply(refusal=f"it failed with {type(error).__name__}: see its log")
+        return True
+
+    def _respond(self, payload: bytes) -> None:
+        response = self._verifier.respond(payload)
+        if (response.refusal and not self._refusals.allow()) or (response.ticket and not self._tickets.allow()):
+            return
+        if response.refusal:
+            log.warning("a command is refused: %s", response.refusal)
+        self._link.publish(self._topics.replies, msgspec.msgpack.encode(response))
+
+    def _answer(self, command: Command, key: bytes) -> Reply:
+        try:
+            reply = self._execute(command, key) or Reply()
+        except FalcnError as error:
+            reply = Reply(refusal=as_text(str(error)))
+        except OSError as error:
+            reply = Reply(refusal=f"its state folder cannot be written ({error.strerror})")
+        except Exception as error:
+            log.exception("a command has failed")
+            reply = Reply(refusal=f"it failed with {type(error).__name__}: see its log")
+        if reply.refusal:
+            log.warning("a command is refused: %s", reply.refusal)
+        models, works = self._models, self._camera_works()
+        return replace(reply, model=models.model_id, crashes=models.crashes, setback=models.setback, camera_works=works)
 
     def _execute(self, command: Command, key: bytes) -> Reply | None:
         match command:
-            case commands.Hello():
-                return Reply(ticket=self._verifier.issue_ticket())
             case commands.Offer():
                 self._download = self._models.expect(command)
             case commands.Place(model, chunks):

@@ -9,12 +9,13 @@ import msgspec
 from edge_agent.errors import FalcnError
 from edge_agent.protocol.commands import RefusedError
 from edge_agent.protocol.signing import fingerprint
+from edge_agent.reserve import Reserve
 from edge_agent.storage import read_record, write_record
 
 log = logging.getLogger(__name__)
 
 
-class _Rotations(msgspec.Struct, frozen=True):
+class _Rotations(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     version: int = 1
     successors: dict[bytes, bytes] = {}
 
@@ -38,10 +39,11 @@ class Keyring:
         return frozenset(map(self._latest, self._configured))
 
     def rotate(self, key: bytes, successor: bytes) -> None:
+        """Trust `successor` in the place of `key`, from now on and after a restart."""
         if successor == key or successor in self._successors:
             raise RefusedError(f"key {fingerprint(successor)} has been in use here before: make a new one")
         successors = self._successors | {key: successor}
-        write_record(self._path, _Rotations(successors=successors))
+        Reserve(self._path.parent).spend_on(lambda: write_record(self._path, _Rotations(successors=successors)))
         self._successors = successors
         log.info("key %s has replaced key %s", fingerprint(successor), fingerprint(key))
 

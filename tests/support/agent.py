@@ -32,9 +32,9 @@ class AgentProcess:
     def log(self):
         return self._log.read_text()
 
-    def start(self):
+    def start(self, wrapper=()):
         with self._log.open("ab") as log:
-            command = [FALCN_AGENT, "run", "--config", self.config]
+            command = [*wrapper, FALCN_AGENT, "run", "--config", self.config]
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env=self._environment)
 
     def stop(self):

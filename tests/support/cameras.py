@@ -59,7 +59,7 @@ class WebCamera(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def shoot(self):
+    def capture(self):
         while self.stalled and not self.closed:
             time.sleep(0.01)
         return jpeg(noisy(self.picture, self._rng, self.sigma))
@@ -75,11 +75,11 @@ class _Handler(BaseHTTPRequestHandler):
                 self._begin(401, "WWW-Authenticate", challenge)
             elif self.path.startswith("/snapshot"):
                 self._begin(200, "Content-Type", "image/jpeg")
-                self.wfile.write(camera.shoot())
+                self.wfile.write(camera.capture())
             elif self.path.startswith("/stream"):
                 self._begin(200, "Content-Type", "multipart/x-mixed-replace; boundary=next")
                 while not camera.closed:
-                    self.wfile.write(b"--next\r\nContent-Type: image/jpeg\r\n\r\n" + camera.shoot() + b"\r\n")
+                    self.wfile.write(b"--next\r\nContent-Type: image/jpeg\r\n\r\n" + camera.capture() + b"\r\n")
                     time.sleep(0.05)
             else:
                 self._begin(200 if self.path == "/" else 404, "Content-Type", "text/html")

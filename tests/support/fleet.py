@@ -11,11 +11,15 @@ from edge_agent.camera_settings import CameraSettings
 from edge_agent.modelfile.archive import open_model, write_model
 from edge_agent.modelfile.manifest import FORMAT, Label
 from edge_agent.mqtt.settings import BrokerSettings
-from edge_agent.protocol.commands import Hello, Offer, Reply, Request, Write, digest
+from edge_agent.protocol.commands import Offer, Response, Write, digest
 from edge_agent.service.agent import Agent
 from edge_agent.service.config import Config
+from edge_agent.updates.identity import DeviceIdentity
+from edge_agent.updates.keyring import Keyring
+from edge_agent.updates.verifier import CommandVerifier
 from tests.support.waiting import wait_until
 from trainer.fleet import Fleet, generate_key
+from trainer.fleet.handshake import Handshake
 
 
 def new_key(path):
@@ -38,6 +42,14 @@ def edition(model, path, mark, **parts):
         with path.open("wb") as target:
             write_model(target, msgspec.structs.replace(file.manifest, labels=labels), parts)
     return path
+
+
+@pytest.fixture(autouse=True)
+def _own_pins(tmp_path_factory, monkeypatch):
+    """Each test's devices are new to the workstation."""
+    folder = tmp_path_factory.mktemp("config")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(folder))
+    monkeypatch.setattr("platformdirs.user_config_path", lambda name: folder / name)
 
 
 @pytest.fixture(scope="session")
@@ -84,27 +96,37 @@ class Caller:
     """Sends single messages to a device through a `Subscriber`, and gives its replies."""
 
     def __init__(self, subscriber, key, name="shop"):
-        self._subscriber, self._key, self._name = subscriber, key, name
-        self._ticket, self._number = b"", 0
+        self._subscriber, self._name = subscriber, name
+        self.handshake = Handshake(name, key, None)
 
     def hello(self):
-        self._ticket = self.ask(Hello()).ticket
+        self.send(self.handshake.hello)
         return self
 
     def sign(self, command):
-        self._number += 1
-        return self._key.sign(Request(self._name, self._ticket, self._number, command))
+        return self.handshake.request(command)
 
     def ask(self, command):
         return self.send(self.sign(command))
 
     def send(self, payload):
+        """The reply or, if the message was not let in, the response that says why."""
         topic = f"falcn/{self._name}/reply/answer"
         earlier = len(self._subscriber.payloads(topic))
         self._subscriber.publish(f"falcn/{self._name}/command/request", payload)
 
-        def reply():
-            replies = (msgspec.msgpack.decode(data, type=Reply) for data in self._subscriber.payloads(topic)[earlier:])
-            return next((reply for reply in replies if reply.to == digest(payload)), None)
+        def answer():
+            responses = (
+                msgspec.msgpack.decode(data, type=Response) for data in self._subscriber.payloads(topic)[earlier:]
+            )
+            return next((response for response in responses if response.to == digest(payload)), None)
 
-        return wait_until(reply)
+        return response if (response := wait_until(answer)).refusal else self.handshake.read(response)
+
+
+def local_session(folder, key, execute, **options):
+    """A workstation's end and a device's, with no broker between them."""
+    verifier = CommandVerifier("shop", Keyring([key.public], folder), DeviceIdentity(folder), execute, **options)
+    handshake = Handshake("shop", key, None)
+    handshake.read(verifier.respond(handshake.hello))
+    return handshake, verifier

@@ -5,13 +5,13 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-from edge_agent.console import run_program
+from edge_agent.program import run_program
 
 COMMANDS = {
     "Starting": ("demo", "studio"),
     "Teaching": ("train", "enroll", "forget"),
     "Asking and testing": ("query", "evaluate", "info"),
-    "Devices": ("watch", "devices", "push", "rollback", "collect", "keygen", "rotate"),
+    "Devices": ("watch", "devices", "push", "rollback", "collect", "keygen", "rotate", "pin"),
     "Other programs and runtimes": ("export", "convert"),
     "Sorting and inspecting pictures": ("cluster", "segment", "inspect"),
 }

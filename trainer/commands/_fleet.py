@@ -40,6 +40,11 @@ def run_on_fleet(args: argparse.Namespace, action: "Callable[[Fleet, list[str], 
         if not (devices := args.device or [device.name for device in fleet.devices]):
             raise FalcnError("the broker knows no device: start an agent first")
         outcomes = action(fleet, devices, key, progress)
+    for outcome in outcomes:
+        if outcome.new_key:
+            print(
+                printable(f"{outcome.device}: first contact, so its key {outcome.new_key} is pinned"), file=sys.stderr
+            )
     if args.json:
         for outcome in outcomes:
             print_json(outcome)

@@ -8,6 +8,19 @@ from trainer.fleet.collecting import collect
 from trainer.fleet.connection import Device, Fleet
 from trainer.fleet.keys import Key, generate_key, read_key
 from trainer.fleet.operations import Outcome, roll_back, rotate
+from trainer.fleet.pinning import pin
 from trainer.fleet.pushing import push
 
-__all__ = ["Device", "Fleet", "Key", "Outcome", "collect", "generate_key", "push", "read_key", "roll_back", "rotate"]
+__all__ = [
+    "Device",
+    "Fleet",
+    "Key",
+    "Outcome",
+    "collect",
+    "generate_key",
+    "pin",
+    "push",
+    "read_key",
+    "roll_back",
+    "rotate",
+]

@@ -13,7 +13,7 @@ import msgspec
 from edge_agent.mqtt.connection import TIMEOUT_SECONDS, Connection, Message
 from edge_agent.mqtt.link import Link
 from edge_agent.mqtt.settings import BrokerError, BrokerSettings
-from edge_agent.protocol.commands import Reply
+from edge_agent.protocol.commands import Response
 from edge_agent.protocol.events import Event
 from edge_agent.protocol.status import Status
 from edge_agent.protocol.topics import AnyDevice, Topics
@@ -23,13 +23,13 @@ _EVERY_DEVICE = AnyDevice()
 _QUIET_SECONDS = 0.3
 """MQTT does not say when the last retained message has come."""
 
-ReplyQueue = SimpleQueue[Reply | None]
+ReplyQueue = SimpleQueue[Response | None]
 """A device's replies. None says that its connection or ours was broken, so that some may be lost."""
 
 
 @dataclass(frozen=True)
 class Device:
-    """`status` is the last that it has sent."""
+    """A device that the broker knows: its name, whether it is online, and the last `status` that it has sent."""
 
     name: str
     online: bool = False
@@ -42,7 +42,10 @@ class Device:
 
 
 class Fleet:
-    """It stays up to date for as long as it is connected. Safe on any thread."""
+    """The devices on one broker, and the connection that commands go over. Get one from `Fleet.connect`.
+
+    It stays up to date for as long as it is connected, and is safe on any thread.
+    """
 
     def __init__(self, link: Link) -> None:
         self._link = link
@@ -67,10 +70,12 @@ class Fleet:
 
     @property
     def devices(self) -> list[Device]:
+        """Every device that has retained messages on the broker, in order of name."""
         with self._lock:
             return [self._devices[name] for name in sorted(self._devices)]
 
     def device(self, name: str) -> Device:
+        """The device of this name. One that the broker does not know is offline, and has no status."""
         return self._devices.get(name) or Device(name)
 
     @property
@@ -93,14 +98,16 @@ class Fleet:
         self._listen(topic, lambda _, payload: handler(msgspec.json.decode(payload, type=Event)))
 
     def reaches(self, name: str) -> bool:
+        """Whether both we and the device are connected to the broker."""
         return self.connected and self.device(name).online
 
     def send(self, name: str, payload: bytes) -> bool:
-        """Returns whether there was a connection to the broker."""
+        """Publish a request to a device. Returns whether there was a connection to the broker."""
         return self._link.publish(Topics(name).requests, payload)
 
     @contextmanager
     def reply_queue(self, name: str) -> Iterator[ReplyQueue]:
+        """A context in which the device's responses are put into a queue."""
         replies = ReplyQueue()
         with self._lock:
             self._reply_queues[replies] = name
@@ -131,9 +138,9 @@ class Fleet:
         self._devices[name] = replace(self.device(name), status=status)
 
     def _note_reply(self, name: str, payload: bytes) -> None:
-        self._deliver(name, msgspec.msgpack.decode(payload, type=Reply))
+        self._deliver(name, msgspec.msgpack.decode(payload, type=Response))
 
-    def _deliver(self, name: str, reply: Reply | None) -> None:
+    def _deliver(self, name: str, reply: Response | None) -> None:
         for replies, owner in self._reply_queues.items():
             if owner == name:
                 replies.put(reply)

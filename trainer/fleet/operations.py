@@ -11,6 +11,7 @@ from edge_agent.errors import FalcnError
 from edge_agent.protocol.commands import CHECK_SECONDS, RefusedError, Rollback, Rotate
 from trainer.fleet.connection import Fleet
 from trainer.fleet.keys import Key
+from trainer.fleet.pinning import inherit_pins, pin
 from trainer.fleet.session import DeviceSession, SessionLostError
 from trainer.progress import Progress, silent
 
@@ -22,18 +23,23 @@ _FRUITFUL_BYTES = 250_000
 
 State = Literal["done", "pending", "skipped", "failed"]
 Operation = Callable[[DeviceSession], str]
-"""Returns a few words on what it did. After a break it is called again, with the same conversation."""
+"""Returns a few words on what it did. After a break it is called again, with the same session."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`model` is what the device runs, by its last reply or else by its last status."""
+    """What came of a command on one device.
+
+    `model` is what the device runs, by its last reply or else by its last status. `new_key` is the fingerprint of the
+    device's own key, if this was first contact and has pinned it.
+    """
 
     device: str
     state: State
     model: str | None
     note: str
     bytes_sent: int = 0
+    new_key: str | None = None
 
 
 def roll_back(fleet: Fleet, devices: Iterable[str], key: Key, *, progress: Progress = silent) -> list[Outcome]:
@@ -54,6 +60,7 @@ def rotate(
     """Have each device trust `successor` in the place of `key`."""
     if successor.public == key.public:
         raise FalcnError("the new key is the old one: make another with `falcn keygen`")
+    inherit_pins(key, successor)
 
     def operation(session: DeviceSession) -> str:
         session.key = key
@@ -62,6 +69,8 @@ def rotate(
         except RefusedError:
             pass  # it may have been rotated already
         else:
+            if session.new_key:
+                pin(successor, session.device, session.new_key)
             session.ask(Rotate(successor.public))
         session.key = successor
         session.begin()
@@ -83,7 +92,10 @@ def run_on_devices(
     stay: bool = False,
     report: Callable[[int, int], None],
 ) -> list[Outcome]:
-    """With `stay`, offline devices are awaited for ever. `report` gets a count of devices, and may raise to cancel."""
+    """Run an operation on all the devices at once, and give each one's outcome.
+
+    With `stay`, offline devices are awaited for ever. `report` gets a count of devices, and may raise to cancel.
+    """
     names, cancelled = list(dict.fromkeys(devices)), threading.Event()
     with ThreadPoolExecutor(max(len(names), 1)) as pool:
         try:
@@ -108,7 +120,7 @@ def _run_on_device(
         session = DeviceSession(fleet, replies, name, key, cancelled)
         state, note = _retry(fleet, session, operation, stay, cancelled)
     model = session.latest.model if session.latest else last_known_model(fleet, name)
-    return Outcome(name, state, model, note, session.bytes_sent)
+    return Outcome(name, state, model, note, session.bytes_sent, session.new_key)
 
 
 def _retry(

@@ -49,7 +49,10 @@ def push(
     soak_seconds: float = SOAK_SECONDS,
     progress: Progress = silent,
 ) -> list[Outcome]:
-    """With `stay`, wait for offline devices. With `first`, that many must run it for `soak_seconds` before the rest."""
+    """Send a model file to the named devices, which check it and switch to it, and give each one's outcome.
+
+    With `stay`, wait for offline devices. With `first`, that many canaries must run it for `soak_seconds` first.
+    """
     if first < 0 or not 0 <= soak_seconds <= 86_400:
         raise FalcnError("--first must be 0 or more, and --soak from 0 to 86,400 seconds")
     names, rollout = list(dict.fromkeys(devices)), _Rollout(fleet, Path(model), key, progress)
@@ -136,7 +139,7 @@ class _Rollout:
 
     def _check_trial(self, session: DeviceSession) -> str:
         note = self._check(session)
-        if "ok" not in self._fleet.device(session.device).health:
+        if not (session.latest and session.latest.camera_works):
             raise RefusedError("it has taken the model, but cannot try it: none of its cameras works")
         return note
 
@@ -163,4 +166,5 @@ def _read_model(path: Path) -> tuple[bytes, Offer]:
 def _updated(outcome: Outcome, check: Outcome) -> Outcome:
     if check.state == "pending":
         return replace(outcome, state="failed", note="it took the model, and has gone offline since")
-    return replace(check, note=outcome.note if check.state == "done" else check.note, bytes_sent=outcome.bytes_sent)
+    note = outcome.note if check.state == "done" else check.note
+    return replace(outcome, state=check.state, model=check.model, note=note)

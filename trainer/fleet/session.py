@@ -1,78 +1,100 @@
-"""Signed requests to one device, and its replies."""
+"""Encrypted commands to one device over the broker, and its replies."""
 
-import secrets
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from queue import Empty
 
 from edge_agent.errors import FalcnError
-from edge_agent.protocol.commands import Command, Hello, RefusedError, Reply, Request, digest
+from edge_agent.protocol.commands import Command, RefusedError, Reply, digest
 from trainer.fleet.connection import Fleet, ReplyQueue
+from trainer.fleet.handshake import Handshake, UnverifiedError
 from trainer.fleet.keys import Key
+from trainer.fleet.pinning import pin, pinned
 
 HELLO_SECONDS, REPLY_SECONDS = 15.0, 60.0
+_GENUINE_SECONDS = 3.0
+"""How long a genuine reply to a hello may still take, once one has come that is not known to be the device's."""
 _IN_FLIGHT = 4
 """Enough to fill a link with some delay, and few enough for a slow one to keep up with its pings."""
 
 
 class SessionLostError(FalcnError):
-    """The conversation broke off. A new one may get further."""
+    """The session broke off. A new one may get further."""
 
 
 class DeviceSession:
-    """A refusal is raised as `RefusedError`. `latest` is the last reply, which says what the device runs."""
+    """Sends commands and gives their replies. A refusal is raised as `RefusedError`.
+
+    `latest` is the last reply, which says what the device runs. `new_key` is the device's, if this was first contact.
+    """
 
     def __init__(self, fleet: Fleet, replies: ReplyQueue, device: str, key: Key, cancelled: threading.Event) -> None:
         self.device, self.key = device, key
         self.latest: Reply | None = None
+        self.new_key: str | None = None
         self.bytes_sent = 0
         self._fleet, self._replies, self._cancelled = fleet, replies, cancelled
-        self._ticket, self._number = b"", 0
+        self._handshake: Handshake
 
     def begin(self, seconds: float = HELLO_SECONDS) -> Reply:
-        """Start afresh, with a new ticket."""
+        """Start afresh, with new keys. The reply says what the device runs."""
         while not self._replies.empty():
             self._replies.get()
-        reply = self._await({self._send(b"", secrets.randbits(62), Hello())}, seconds)
-        self._ticket, self._number = reply.ticket, 0
+        try:
+            known = pinned(self.key, self.device)
+        except FalcnError as error:
+            raise RefusedError(f"{error}: pin its key again with `falcn pin`") from error
+        self._handshake = Handshake(self.device, self.key, known)
+        reply = self._await({self._send(self._handshake.hello)}, seconds, opening=True)
+        if not known and (learnt := self._handshake.device_key):
+            try:
+                pin(self.key, self.device, learnt)
+            except OSError as error:
+                raise RefusedError(f"its key cannot be pinned in {error.filename}: {error.strerror}") from error
+            self.new_key = learnt
         return reply
 
     def ask(self, command: Command, seconds: float = REPLY_SECONDS) -> Reply:
-        return self._await({self._send_next(command)}, seconds)
+        """Send one command, and wait for its reply."""
+        return self._await({self._send(self._handshake.request(command))}, seconds)
 
     def ask_all(self, commands: Iterable[Command]) -> Iterator[Reply]:
-        """Several travel at once."""
+        """Send commands, several at a time, and give their replies."""
         unanswered: set[bytes] = set()
         for command in commands:
-            unanswered.add(self._send_next(command))
+            unanswered.add(self._send(self._handshake.request(command)))
             if len(unanswered) >= _IN_FLIGHT:
                 yield self._await(unanswered, REPLY_SECONDS)
         while unanswered:
             yield self._await(unanswered, REPLY_SECONDS)
 
-    def _send_next(self, command: Command) -> bytes:
-        self._number += 1
-        return self._send(self._ticket, self._number, command)
-
-    def _send(self, ticket: bytes, number: int, command: Command) -> bytes:
-        payload = self.key.sign(Request(self.device, ticket, number, command))
+    def _send(self, payload: bytes) -> bytes:
         if self._cancelled.is_set() or not self._fleet.send(self.device, payload):
             raise SessionLostError("the connection to the broker was lost")
         self.bytes_sent += len(payload)
         return digest(payload)
 
-    def _await(self, unanswered: set[bytes], seconds: float) -> Reply:
-        deadline = time.monotonic() + seconds
+    def _await(self, unanswered: set[bytes], seconds: float, *, opening: bool = False) -> Reply:
+        deadline, doubt = time.monotonic() + seconds, None
         while time.monotonic() < deadline and not self._cancelled.is_set():
-            with suppress(Empty):
-                if (reply := self._replies.get(timeout=0.25)) is None:
+            try:
+                if (response := self._replies.get(timeout=0.25)) is None:
                     raise SessionLostError("its connection keeps breaking")
-                if reply.to in unanswered:
-                    unanswered.remove(reply.to)
-                    self.latest = reply
-                    if reply.refusal:
-                        raise (SessionLostError if reply.stale else RefusedError)(reply.refusal)
-                    return reply
+                if response.to not in unanswered:
+                    continue
+                reply = self._handshake.read(response)
+            except Empty:
+                continue
+            except UnverifiedError as error:
+                if opening:
+                    deadline, doubt = min(deadline, time.monotonic() + _GENUINE_SECONDS), error
+                continue
+            unanswered.remove(response.to)
+            self.latest = reply or self.latest
+            if not reply or reply.refusal:
+                raise (SessionLostError if response.stale else RefusedError)((reply or response).refusal)
+            return reply
+        if doubt:
+            raise RefusedError(str(doubt))
         raise SessionLostError("it does not answer: check the broker's access rules for command/ and reply/")

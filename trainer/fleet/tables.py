@@ -31,7 +31,10 @@ def _cells(status: Status | None) -> tuple[str, ...]:
     setback = status.updates.setback
     remarks = (
         f"gave up {setback.model}: {setback.reason}" if setback else None,
+        f"its --model file has displaced pushed model {displaced}" if (displaced := status.updates.displaced) else None,
+        status.updates.error,
         status.outbox.error,
+        f"{status.outbox.dropped:,} events lost" if status.outbox.dropped else None,
         *(f"{name}: {camera.error}" for name, camera in status.cameras.items() if camera.error),
     )
     return (

@@ -1,7 +1,12 @@
+import hashlib
+import os
+import subprocess
 from contextlib import closing
 from itertools import islice, pairwise
+from pathlib import Path
 from types import SimpleNamespace
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -15,8 +20,9 @@ from edge_agent.cameras.sources import make_source
 from edge_agent.mqtt.connection import Message
 from edge_agent.mqtt.link import Link
 from edge_agent.mqtt.settings import BrokerSettings
+from edge_agent.reserve import Reserve
 from tests.support.cameras import WebCamera, jpeg, write_clip
-from tests.support.waiting import wait_until
+from tests.support.waiting import program, wait_until
 
 PICTURE = np.full((48, 64, 3), 120, np.uint8)
 
@@ -85,6 +91,57 @@ def test_a_watched_folder_gives_each_picture_once_across_restarts(tmp_path):
     (folder / "3.jpg").write_bytes(jpeg(PICTURE))
     with opened(f"watch:{folder}", state=tmp_path) as frames:
         assert next_frame(frames).name.endswith("3.jpg")
+
+
+def watched(folder, state):
+    """The names of the pictures that one run of the agent takes."""
+    with opened(f"watch:{folder}", state=state) as frames:
+        return [Path(frame.name).name for frame in islice(frames, 5) if frame]
+
+
+def test_a_folder_that_was_moved_in_meanwhile_is_read_though_its_pictures_are_older(tmp_path):
+    for name in ("older/b.jpg", "in/a.jpg"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_bytes(jpeg(PICTURE))
+    assert watched(tmp_path / "in", tmp_path) == ["a.jpg"]
+    (tmp_path / "older").rename(tmp_path / "in/older")
+    assert [watched(tmp_path / "in", tmp_path) for _ in range(2)] == [["b.jpg"], []]
+
+
+def test_a_watched_picture_is_announced_once_on_a_full_disk(tmp_path, disk):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.jpg").write_bytes(jpeg(PICTURE))
+    Reserve(disk.folder).refill()
+    disk.fill()
+    assert [watched(tmp_path / "in", disk.folder) for _ in range(2)] == [["a.jpg"], []]
+
+
+def test_the_bookmark_of_the_first_release_still_counts(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    for name in ("a.jpg", "b.jpg"):
+        (folder / name).write_bytes(jpeg(PICTURE))
+    facts, key = (folder / "a.jpg").stat(), hashlib.sha256(f"camera\0{folder}".encode()).hexdigest()[:16]
+    bookmark = {"changed_ns": facts.st_ctime_ns, "path": bytes(folder / "a.jpg"), "size": facts.st_size, "version": 1}
+    (tmp_path / f"watch-{key}.json").write_bytes(msgspec.json.encode(bookmark))
+    assert [watched(folder, tmp_path) for _ in range(2)] == [["b.jpg"], []]
+
+
+@pytest.mark.parametrize("name", ["clip.avi", "clip.mp4", "clip.mkv", "clip.webm"])
+def test_a_video_that_is_cut_short_gives_its_frames_and_then_says_so(tmp_path, name):
+    making = [program("ffmpeg"), "-v", "error", "-f", "lavfi", "-i", "testsrc2=s=160x120:d=4", "-g", "10"]
+    subprocess.run([*making, "-movflags", "faststart", tmp_path / name], check=True)
+    subprocess.run(
+        [making[0], "-v", "error", "-ss", "1.3", "-i", tmp_path / name, "-c", "copy", tmp_path / f"trimmed {name}"],
+        check=True,
+    )
+    for whole in (name, f"trimmed {name}"):
+        with opened(tmp_path / whole) as frames:
+            assert len(list(frames)) > 30
+    os.truncate(tmp_path / name, (tmp_path / name).stat().st_size * 2 // 3)
+    with opened(tmp_path / name) as frames:
+        assert all(islice(frames, 15))
+        with pytest.raises(CameraError, match="cut short"):
+            list(frames)
 
 
 def test_pictures_arrive_on_a_topic_but_a_retained_one_is_old(broker, subscriber):

@@ -1,7 +1,9 @@
 """The real agent, in its own process, against mosquitto."""
 
 import json
+import os
 import resource
+import signal
 import socket
 import subprocess
 import urllib.request
@@ -10,6 +12,7 @@ from pathlib import Path
 import cv2
 import jsonschema
 import numpy as np
+import pytest
 
 from tests.support.agent import FALCN_AGENT, AgentProcess
 from tests.support.cameras import WebCamera, jpeg, rtsp_publisher, write_clip
@@ -47,7 +50,7 @@ def test_a_video_gives_one_appearance_for_each_taught_thing(tmp_path, broker, su
         late.publish("falcn/last", b"")
         wait_until(lambda: late.payloads("falcn/last"))
         kept = {message.topic.removeprefix("falcn/shop/") for message in late.messages if message.retain}
-    assert kept == {"availability", "status", "camera/state"}
+    assert kept == {"availability", "status", "camera/state", "reply/delivered"}
 
 
 def test_a_folder_waits_for_the_broker_and_drops_nothing(tmp_path, model, sights):
@@ -91,16 +94,81 @@ def test_a_full_disk_does_not_stop_recognition(tmp_path, broker, subscriber, mod
 
 
 def test_a_full_outbox_reports_what_it_dropped(tmp_path, model, sights):
+    (rules := tmp_path / "acl").write_text(
+        "topic readwrite esp\ntopic readwrite falcn/+/+\ntopic readwrite falcn/+/+/state\n"
+    )
+    with (
+        Mosquitto(tmp_path, f"acl_file {rules}") as broker,
+        Subscriber(broker.port) as subscriber,
+        AgentProcess(
+            tmp_path,
+            model,
+            broker.url,
+            [{"source": "mqtt:esp"}],
+            outbox={"limit": 4},
+            home_assistant={"enabled": False},
+        ) as agent,
+    ):
+        wait_until(lambda: subscriber.payloads("falcn/shop/availability"))
+        wait_until(lambda: subscriber.publish("esp", jpeg(sights["cat"])) or "dropping the oldest" in agent.log)
+        agent.stop()
+        rules.write_text("topic readwrite #\n")
+        broker.process.send_signal(signal.SIGHUP)
+        agent.start()
+        wait_until(lambda: len(subscriber.events()) == 4)
+        first = subscriber.events()[0]["seq"]
+        assert subscriber.latest("falcn/shop/status")["outbox"]["dropped"] == first - 1 > 0
+
+
+def test_a_watched_folder_waits_for_a_crowded_outbox(tmp_path, model, sights):
     (tmp_path / "in").mkdir()
     with Mosquitto(tmp_path, "persistence true") as broker, Subscriber(broker.port) as subscriber:
         broker.stop()
-        for number in range(3):
-            (tmp_path / f"in/{number}.jpg").write_bytes(jpeg(sights[sights.labels[0]]))
-        with AgentProcess(tmp_path, model, broker.url, [{"source": "watch:in"}], outbox={"limit": 4}) as agent:
-            wait_until(lambda: "dropping the oldest" in agent.log)
+        for number in range(5):
+            (tmp_path / f"in/{number}.jpg").write_bytes(jpeg(sights["cat"]))
+        with AgentProcess(tmp_path, model, broker.url, [{"source": "watch:in"}], outbox={"limit": 4}):
+            wait_until(lambda: list(tmp_path.glob("state/watch-*")))
             broker.start()
-            wait_until(lambda: [event["seq"] for event in subscriber.events()] == [3, 4, 5, 6])
-            wait_until(lambda: subscriber.latest("falcn/shop/status")["outbox"]["dropped"] == 2)
+            wait_until(lambda: [event["seq"] for event in subscriber.events()] == list(range(1, 11)))
+
+
+def test_every_picture_of_a_burst_is_recognised_or_counted(tmp_path, broker, subscriber, sights, key, model):
+    with AgentProcess(tmp_path, model, broker.url, [{"source": "mqtt:esp"}]) as agent:
+        wait_until(lambda: subscriber.payloads("falcn/shop/availability"))
+        agent.process.send_signal(signal.SIGSTOP)
+        for payload in [jpeg(sights["cat"])] * 300 + [b"no picture", jpeg(sights["coffee"])]:
+            subscriber.client.publish("esp", payload, qos=1)
+        agent.process.send_signal(signal.SIGCONT)
+        wait_until(lambda: ("end", "coffee") in subscriber.story())
+        assert agent.stop() == 0
+    wait_until(lambda: subscriber.payloads("falcn/shop/availability")[-1] == b"offline")
+    camera = subscriber.latest("falcn/shop/status")["cameras"]["camera"]
+    assert (camera["frames"] + camera["skipped"], camera["skipped"] > 0) == (302, True)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("bad.jpg", "cannot be read"), ("clip.avi", "cut short")])
+def test_an_only_source_that_is_damaged_ends_the_run_with_status_1(tmp_path, broker, model, sights, name, cause):
+    clip = write_clip(tmp_path / "clip.avi", [(sights["cat"], 3)])
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
+    (tmp_path / "bad.jpg").write_bytes(b"junk")
+    done = run("--model", model, "--camera", tmp_path / name, "--broker", broker.url, "--state", tmp_path / "state")
+    assert (done.returncode, cause in done.stderr.splitlines()[-1]) == (1, True)
+
+
+def test_absurd_nesting_in_a_configuration_is_one_clear_line(tmp_path):
+    (tmp_path / "agent.toml").write_text("trust = " + "[" * 2000)
+    done = run("--config", tmp_path / "agent.toml")
+    assert (done.returncode, len(done.stderr.splitlines()), "not valid TOML" in done.stderr) == (1, 1, True)
+
+
+@pytest.mark.parametrize("module", ["argparse", "msgspec", "numpy", "faiss", "cv2"])
+def test_ctrl_c_during_start_up_prints_no_traceback(tmp_path, model, module):
+    interrupt = f"lambda name, args: name == 'import' and args[0] == {module!r} and os.kill(os.getpid(), 2)"
+    (tmp_path / "sitecustomize.py").write_text(f"import os, sys; sys.addaudithook({interrupt})")
+    flags = ["--model", model, "--camera", "missing.mp4", "--broker", f"127.0.0.1:{free_port()}", "--state", tmp_path]
+    for command in ([FALCN_AGENT, "run", *flags], [FALCN_AGENT.with_name("falcn"), "query", model, "missing.jpg"]):
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+        assert (done.returncode in (0, 130, -signal.SIGINT), done.stderr) == (True, "")
 
 
 def test_one_camera_fails_and_recovers_while_another_goes_on(tmp_path, broker, subscriber, model, sights):

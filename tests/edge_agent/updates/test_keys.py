@@ -1,10 +1,12 @@
 import pytest
 
 from edge_agent.errors import FalcnError
-from edge_agent.protocol.commands import RefusedError, Request, Rollback, StaleError
+from edge_agent.protocol.commands import RefusedError, Reply, Rollback
 from edge_agent.protocol.signing import read_public_key
+from edge_agent.updates.identity import DeviceIdentity
 from edge_agent.updates.keyring import Keyring
-from edge_agent.updates.verifier import TICKET_SECONDS, CommandVerifier
+from edge_agent.updates.verifier import TICKET_SECONDS
+from tests.support.fleet import local_session
 from trainer.fleet import generate_key, read_key
 
 A, B, C, D = (bytes([number]) * 32 for number in range(4))
@@ -28,15 +30,25 @@ def test_a_damaged_record_does_not_bring_a_retired_key_back(tmp_path):
 
 def test_a_command_that_was_held_back_expires_but_a_long_job_keeps_its_ticket(tmp_path, key):
     now = [0.0]
-    gate = CommandVerifier("shop", Keyring([key.public], tmp_path), lambda: now[0])
-    ticket = gate.issue_ticket()
-    first, second, third = (key.sign(Request("shop", ticket, number, Rollback(None))) for number in (1, 2, 3))
-    for payload in (first, second):
-        with gate.admit(payload):
-            now[0] += 5 * TICKET_SECONDS
+
+    def long_job(*_):
+        now[0] += 5 * TICKET_SECONDS * (now[0] > 0)
+        return Reply()
+
+    handshake, verifier = local_session(tmp_path, key, long_job, clock=lambda: now[0])
+    first, second, third = (handshake.request(Rollback(None)) for _ in range(3))
+    now[0] += 1
+    assert [verifier.respond(payload).refusal for payload in (first, second)] == [None, None]
     now[0] += TICKET_SECONDS + 1
-    with pytest.raises(StaleError), gate.admit(third):
-        pass
+    assert verifier.respond(third).stale
+
+
+def test_a_device_keeps_its_own_key_to_itself_and_replaces_only_a_damaged_one(tmp_path):
+    first = DeviceIdentity(tmp_path).load().public
+    [file] = tmp_path.iterdir()
+    assert (DeviceIdentity(tmp_path).load().public, file.stat().st_mode & 0o777) == (first, 0o600)
+    file.write_bytes(b"")
+    assert first != DeviceIdentity(tmp_path).load().public == DeviceIdentity(tmp_path).load().public
 
 
 def test_key_files(tmp_path):

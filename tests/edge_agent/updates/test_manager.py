@@ -1,20 +1,23 @@
-"""Which model runs after pushes, restarts, power cuts and damage. The exam has tests of its own, and is left out."""
+"""Which model runs after pushes, restarts, power cuts and damage. The self-test is left out."""
 
 import shutil
 import sys
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from edge_agent.errors import ModelError
 from edge_agent.modelfile.archive import open_model
 from edge_agent.protocol.commands import RefusedError
+from edge_agent.reserve import Reserve
 from edge_agent.updates import manager as module
 from edge_agent.updates.manager import TRIAL_SECONDS, ModelManager
 from tests.support.fleet import edition, model_id, offer_of
 
 
 @pytest.fixture(autouse=True)
-def _no_exam(monkeypatch):
+def _no_self_test(monkeypatch):
     monkeypatch.setattr(module, "self_test_in_subprocess", lambda *_: None)
 
 
@@ -138,3 +141,86 @@ def test_a_stop_while_the_model_loads_is_no_crash(tmp_path, model, successor, mo
         with pytest.raises(SystemExit):
             started(tmp_path, model)
     assert started(tmp_path, model).crashes == 0
+
+
+def test_the_users_files_in_the_models_folder_are_never_touched(tmp_path, model, successor):
+    (folder := tmp_path / "models").mkdir()
+    archived = edition(model, tmp_path / "archived", "archived")
+    theirs = {name: model.read_bytes() for name in ("shop.falcn", "202701061200.falcn", "download", "notes.txt")}
+    theirs[f"{model_id(archived)}.falcn"] = archived.read_bytes()
+    for name, data in theirs.items():
+        (folder / name).write_bytes(data)
+    models = install(started(tmp_path, folder / "shop.falcn"), archived)
+    for name in "abcde":
+        install(models, edition(model, tmp_path / name, name))
+    models.roll_back(models.model_id)
+    assert {name: (folder / name).read_bytes() for name in theirs} == theirs
+
+
+def test_a_changed_file_displaces_the_pushed_model_openly_and_rollback_returns(tmp_path, model, successor):
+    configured = Path(shutil.copy(model, tmp_path / "shop.falcn"))
+    install(started(tmp_path, configured), successor).close()
+    for mark in "abcde":
+        edition(model, configured, mark)
+        for _ in range(2):
+            models = started(tmp_path, configured)
+            assert (models.model_id, models.displaced) == (model_id(configured), model_id(successor))
+    models.roll_back(models.model_id)
+    for after in (models, started(tmp_path, configured)):
+        assert (after.model_id, after.displaced) == (model_id(successor), None)
+
+
+@pytest.mark.parametrize("failure", [MemoryError(), RuntimeError("std::bad_alloc"), OSError(24, "Too many open files")])
+def test_a_model_that_fails_to_load_once_comes_back_by_itself(tmp_path, model, successor, monkeypatch, failure):
+    install(started(tmp_path, model), successor).close()
+    monkeypatch.setattr(module, "_FIRST_RETRY_SECONDS", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(module.Recognizer, "__init__", Mock(side_effect=failure))
+        for _ in range(5):
+            models = started(tmp_path, model)
+            assert (models.model_id, models.setback.model) == (None, model_id(successor))
+    models.retry()
+    assert (models.model_id, models.setback) == (model_id(successor), None)
+    assert started(tmp_path, model).model_id == model_id(successor)
+
+
+def test_being_killed_while_loading_or_short_of_memory_on_a_frame_gives_nothing_up(
+    tmp_path, model, successor, monkeypatch
+):
+    install(started(tmp_path, model), successor).close()
+    with monkeypatch.context() as patch:
+        patch.setattr(module.Recognizer, "load", Mock(side_effect=SystemExit))
+        patch.setattr(ModelManager, "close", lambda _: None)  # as a kill would
+        for _ in range(3):
+            with pytest.raises(SystemExit):
+                started(tmp_path, model)
+    assert started(tmp_path, model).model_id == model_id(model)
+    models = started(tmp_path, model)
+    assert models.model_id == model_id(successor)
+    assert models.blame(models.recognizer, MemoryError())
+    assert (models.model_id, started(tmp_path, model).model_id) == (model_id(model), model_id(successor))
+
+
+@pytest.mark.parametrize("text", [b"", b"\0" * 200, b'{"qushed": []}', b"[" * 5000, None])
+def test_a_lost_ledger_is_rebuilt_and_said_to_be(tmp_path, model, successor, text):
+    latest = edition(model, tmp_path / "latest", "latest")
+    install(install(started(tmp_path, model), successor), latest).close()
+    ledger = tmp_path / "models/ledger.json"
+    ledger.unlink() if text is None else ledger.write_bytes(text)
+    models = started(tmp_path, model)
+    assert (models.model_id, "rebuilt" in models.error) == (model_id(latest), True)
+    for earlier in (successor, model):
+        models.roll_back(models.model_id)
+        assert models.model_id == model_id(earlier)
+
+
+def test_rollback_works_on_a_full_disk_and_gives_its_room_to_the_next_push(disk, tmp_path, model):
+    first, second = (edition(model, tmp_path / name, name, ballast=name.encode() * 8_000_000) for name in "ab")
+    (state := disk.folder / "state").mkdir()
+    Reserve(state).refill()
+    models = install(started(state, model), first)
+    disk.fill()
+    models.roll_back(models.model_id)
+    assert started(state, model).model_id == model_id(model)
+    disk.free()
+    assert install(models, second).model_id == model_id(second)

@@ -5,10 +5,11 @@ import pytest
 
 from edge_agent.modelfile.archive import open_model
 from edge_agent.modelfile.manifest import FORMAT
-from edge_agent.protocol.commands import MAX_MESSAGE_BYTES, Envelope, Hello, Install, Request, Rollback, Write
+from edge_agent.protocol.commands import MAX_MESSAGE_BYTES, Envelope, Hello, Install, Rollback, Write
 from edge_agent.recognition.self_test import SelfTestCase
 from edge_agent.updates.download import MAX_MODEL_BYTES
 from tests.support.fleet import Caller, device, edition, model_id, new_key, offer_of, writes_of
+from trainer.fleet.handshake import Handshake
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def test_messages_that_no_trusted_key_has_signed(tmp_path, caller, model, succes
     genuine = caller.sign(offer_of(successor))
     envelope = msgspec.msgpack.decode(genuine, type=Envelope)
     stranger = new_key(tmp_path / "stranger")
-    foreign = msgspec.msgpack.decode(stranger.sign(Request("shop", b"", 1, Hello())), type=Envelope)
+    foreign = msgspec.msgpack.decode(Handshake("shop", stranger, None).hello, type=Envelope)
 
     def altered(envelope, **fields):
         return msgspec.msgpack.encode(msgspec.structs.replace(envelope, **fields))
@@ -47,18 +48,18 @@ def test_messages_that_no_trusted_key_has_signed(tmp_path, caller, model, succes
         (altered(envelope, request=foreign.request), "signature is wrong"),
         (altered(foreign, key=key.public), "signature is wrong"),
         (altered(foreign), f"does not trust key {stranger.fingerprint}"),
-        (altered(envelope, protocol=2), "speaks protocol 1, not 2"),
+        (altered(envelope, protocol=1), "speaks protocol 2, not 1"),
         (bytes(MAX_MESSAGE_BYTES + 1), "over 128 KiB"),
     ]:
         reply = caller.send(payload)
         assert reason in reply.refusal
-        assert (reply.model, reply.ticket) == (model_id(model), b"")
+        assert (reply.body, reply.ticket) == (b"", b"")
     assert caller.send(genuine).refusal is None
 
 
 def test_a_device_that_trusts_no_key_takes_nothing(tmp_path, broker, subscriber, model, key):
     with device(tmp_path, broker.url, model=str(model)):
-        assert "trusts no key" in Caller(subscriber, key).ask(Hello()).refusal
+        assert "trusts no key" in Caller(subscriber, key).send(Handshake("shop", key, None).hello).refusal
 
 
 def test_a_recorded_push_does_nothing_here_elsewhere_or_after_a_restart(
@@ -67,9 +68,9 @@ def test_a_recorded_push_does_nothing_here_elsewhere_or_after_a_restart(
     settings = {"model": str(model), "trust": [key.pub]}
 
     def replay(name):
-        replies = [Caller(subscriber, key, name).send(payload) for payload in recording]
-        assert {reply.model for reply in replies} == {model_id(model)}
-        return {reply.refusal for reply in replies[1:]}
+        refusals = {Caller(subscriber, key, name).send(payload).refusal for payload in recording[1:]}
+        assert Caller(subscriber, key, name).hello().ask(Hello()).model == model_id(model)
+        return refusals
 
     with device(tmp_path, broker.url, **settings), device(tmp_path, broker.url, "twin", **settings):
         caller = Caller(subscriber, key).hello()
@@ -91,8 +92,8 @@ def test_files_that_are_cut_short_too_large_or_too_new(caller, model, successor)
         "upgrade": caller.ask(replace(offer, format=FORMAT + 1)),
         "larger than was announced": (caller.ask(offer), caller.ask(Write(offer.model, len(data) - 1, b"ab")))[1],
         "another push": caller.ask(Write("0" * 12, 0, b"a")),
-        "does not understand": caller.ask(replace(offer, model="../../outbox")),
     }
+    assert "does not understand" in caller.ask(replace(offer, model="../../outbox")).refusal
     for reason, reply in replies.items():
         assert reason in reply.refusal
         assert reply.model == model_id(model)

@@ -6,12 +6,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
+import psutil
 import pytest
 
+from edge_agent.modelfile.archive import open_model
 from edge_agent.protocol.commands import Install
 from tests.support.agent import AgentProcess
 from tests.support.cameras import WebCamera, jpeg
-from tests.support.fleet import Caller, connect, model_id, offer_of, writes_of
+from tests.support.fleet import Caller, connect, edition, model_id, offer_of, writes_of
 from tests.support.waiting import wait_until
 from trainer.fleet import push
 
@@ -82,7 +85,7 @@ def test_a_push_during_a_live_stream_loses_no_event(tmp_path, broker, subscriber
 
 
 def test_a_kill_at_each_step_of_an_update_leaves_a_working_model(tmp_path, broker, subscriber, model, successor, key):
-    """The steps are each write to the download, the exam, and each renaming or removal of a file."""
+    """The steps are each write to the download, the self-test, and each renaming or removal of a file."""
     old, new, survivors = model_id(model), model_id(successor), []
     environment = with_hook(tmp_path, DIE_AT_STEP)
     (tmp_path / "step").write_text("1")
@@ -105,12 +108,18 @@ def test_a_kill_at_each_step_of_an_update_leaves_a_working_model(tmp_path, broke
                 break
             if survivors[-1] == new:  # it died just after the switch
                 agent.kill()
-                (tmp_path / "state/models/ledger.json").unlink()
+                (tmp_path / "state/models/ledger.json").write_text("{}")
                 status_after_start(agent, subscriber)
     assert survivors == sorted(survivors, key=[old, new].index)
     assert survivors.count(old) >= 7
     assert survivors.count(new) >= 2
-    assert {path.stem for path in (tmp_path / "state/models").iterdir()} == {old, new, "ledger"}
+    assert {path.name for path in (tmp_path / "state/models").iterdir()} == {
+        f"{old}.falcn",
+        f".{old}.local",
+        f"{new}.falcn",
+        f".{new}.pushed",
+        "ledger.json",
+    }
 
 
 @pytest.mark.parametrize(
@@ -158,3 +167,25 @@ def test_a_model_that_keeps_crashing_the_agent_is_rolled_back(
         assert wait_until(subscriber.events)[0]["label"] == "cat"
     assert models == [model_id(successor), model_id(successor), model_id(model)]
     assert status["updates"]["setback"] == {"model": model_id(successor), "reason": "the agent crashed 3 times with it"}
+
+
+def test_starts_that_are_short_of_memory_cost_no_model(tmp_path, broker, subscriber, model, successor, key):
+    """The limit rises in steps, so that many an allocation gets its turn to fail."""
+    with open_model(successor) as file:
+        index = msgspec.msgpack.decode(file.read("index"))
+    large = edition(
+        model, tmp_path / "large.falcn", "large", index=msgspec.msgpack.encode(index | {"ballast": bytes(60 << 20)})
+    )
+    with AgentProcess(tmp_path, model, broker.url, [{"source": "mqtt:unused"}], trust=[key.pub]) as agent:
+        wait_until(lambda: subscriber.payloads("falcn/shop/status"))
+        with connect(broker) as fleet:
+            assert [push(fleet, path, ["shop"], key)[0].state for path in (successor, large)] == ["done", "done"]
+        used = psutil.Process(agent.process.pid).memory_info().data >> 20
+        assert agent.stop() == 0
+        for mebibytes in range(used - 160, used + 40, 20):
+            earlier = len(subscriber.payloads("falcn/shop/status"))
+            agent.start(["prlimit", f"--data={mebibytes << 20}"])
+            wait_until(lambda n=earlier: agent.process.poll() is not None or subscriber.json("falcn/shop/status")[n:])
+            agent.stop()
+        assert "not enough memory to load it" in agent.log
+        assert status_after_start(agent, subscriber)["model"] == model_id(large)

@@ -163,3 +163,16 @@ def test_collected_pictures_wait_in_the_inbox(tmp_path, broker, subscriber, gall
     assert read_picture(fresh).shape == sights["cat"].shape
     assert json.loads(unknown.with_suffix(".json").read_text())["device"] == "../shop"
     assert len(read_gallery(folder).photos) == len(read_gallery(gallery).photos)
+
+
+def test_a_displaced_model_shows_among_the_devices_and_rollback_reaches_it(
+    tmp_path, broker, model, successor, key, falcn
+):
+    settings = {"model": str(shutil.copy(model, tmp_path / "shop.falcn")), "trust": [key.pub]}
+    with device(tmp_path, broker.url, **settings), connect(broker) as fleet:
+        push(fleet, successor, ["shop"], key)
+    edition(model, tmp_path / "shop.falcn", "copied by hand")
+    with device(tmp_path, broker.url, **settings), connect(broker) as fleet:
+        assert fleet.device("shop").status.updates.displaced == model_id(successor)
+        assert f"displaced pushed model {model_id(successor)}" in falcn("devices", "--broker", broker.url)[1]
+        assert summary(roll_back(fleet, ["shop"], key)) == [("shop", "done", model_id(successor))]
