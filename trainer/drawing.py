@@ -7,19 +7,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image as Pillow
-from PIL import PngImagePlugin
 
 from edge_agent.errors import FalcnError
 from edge_agent.pictures import Image
+from edge_agent.pictures.saving import encode_drawing, may_replace
 from edge_agent.storage import replacing
 from edge_agent.text import printable
 
 _GAP, _CAPTION, _LINE = 8, 44, 18
 _INK, _FAINT = (30, 30, 30), (110, 110, 110)
-_HEADER_BYTES = 1024
 
 
 def scaled(picture: Image, longest: int, interpolation: int) -> Image:
+    """The picture, enlarged or shrunk until its longer side has `longest` pixels."""
     size = [max(1, side * longest // max(picture.shape[:2])) for side in picture.shape[1::-1]]
     return np.asarray(cv2.resize(picture, size, interpolation=interpolation))
 
@@ -51,18 +51,11 @@ def check_drawing(target: Path, command: str, suffixes: Sequence[str] = (".png",
         raise FalcnError(f"{target}: the name must end in {' or '.join(suffixes)}")
     if not target.parent.is_dir():
         raise FalcnError(f"{target.parent}: no such folder for the drawing")
-    if target.exists():
-        with target.open("rb") as file:
-            header = file.read(_HEADER_BYTES)
-        if header and command.encode() not in header:
-            raise FalcnError(f"{target} exists and is not from {command}, so it is left as it is: choose another name")
+    if target.is_dir() or not may_replace(target, command):
+        raise FalcnError(f"{target} exists and is not from {command}, so it is left as it is: choose another name")
 
 
 def save_drawing(drawing: Pillow.Image, target: Path, command: str) -> None:
+    """Write the drawing to `target`, marked as the command's own."""
     with replacing(target) as draft:
-        if target.suffix.lower() == ".png":
-            notes = PngImagePlugin.PngInfo()
-            notes.add_text("Software", command)
-            drawing.save(draft, "PNG", pnginfo=notes)
-        else:
-            drawing.save(draft, "JPEG", comment=command, quality=90)
+        draft.write_bytes(encode_drawing(drawing, target.suffix, command))

@@ -1,6 +1,7 @@
 """Save what each camera sees, with its zones and, given a model, the best candidates.
 
 Use it to aim a camera, and to find out why nothing matches. With several cameras, each file is named after its own.
+It replaces only an earlier snapshot that was not --plain. Beside any other file it takes the next free name.
 
 examples:
   falcn-agent snapshot --camera 0 -o view.jpg
@@ -24,7 +25,10 @@ from edge_agent.text import as_text, printable
 
 if TYPE_CHECKING:
     from edge_agent.mqtt.link import Link
+    from edge_agent.pictures import Image
     from edge_agent.recognition.recognizer import Recognizer
+
+_COMMAND = "falcn-agent snapshot"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,8 +64,6 @@ def run(args: argparse.Namespace) -> int:
 def _save(
     camera: CameraSettings, link: "Link | None", recognizer: "Recognizer | None", path: Path, args: argparse.Namespace
 ) -> None:
-    import cv2
-
     from edge_agent.cameras.grab import grab_frame
     from edge_agent.pictures.boxes import crop
     from edge_agent.pictures.drawing import annotate, best_guesses
@@ -74,7 +76,7 @@ def _save(
         if recognizer
     }
     picture = annotate(image, zones, results) if (results or camera.zones) and not args.plain else image
-    path.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
+    path = _write(picture, path, plain=args.plain)
     if args.json:
         seen = [{"zone": name, **asdict(result)} for name, result in results.items()]
         print_json({"camera": camera.name, "file": as_text(path), "size": image.shape[1::-1], "results": seen})
@@ -83,3 +85,21 @@ def _save(
     for name, result in results.items():
         verdict = "match" if result.objects else f"no match, which takes {camera.threshold:g}"
         print(printable(f"  {name or 'whole frame'}: {verdict}: {', '.join(best_guesses(result))}"))
+
+
+def _write(picture: "Image", wanted: Path, *, plain: bool) -> Path:
+    """Gives the path that it took. A plain frame bears no mark, so from now on it is a photo like any other."""
+    import cv2
+    from PIL import Image as Pillow
+
+    from edge_agent.pictures.saving import encode_drawing, free_name, may_replace
+    from edge_agent.storage import replacing
+
+    if plain:
+        content = cv2.imencode(wanted.suffix, picture)[1].tobytes()
+    else:
+        content = encode_drawing(Pillow.fromarray(picture[..., ::-1]), wanted.suffix, _COMMAND)
+    path = wanted.with_name(free_name(wanted.name, lambda name: not may_replace(wanted.with_name(name), _COMMAND)))
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+    return path

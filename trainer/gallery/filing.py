@@ -4,12 +4,13 @@ import filecmp
 import itertools
 import os
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from edge_agent.errors import FalcnError
 from edge_agent.pictures.files import SUFFIXES, find_files, is_visible
+from edge_agent.pictures.saving import free_name as free_name
 from edge_agent.storage import replacing
 from edge_agent.text import as_text
 from trainer.gallery import videos
@@ -60,13 +61,6 @@ def trash(gallery: Path, photos: list[Path]) -> None:
     for folder in {photo.parent for photo in photos} - {gallery}:
         with suppress(OSError):
             folder.rmdir()
-
-
-def free_name(name: str, is_taken: Callable[[str], bool], ending: str = "") -> str:
-    """`front.jpg`, or else `front (2).jpg` and so on, followed by `ending`."""
-    suffix = PurePosixPath(name).suffix
-    others = (f"{name.removesuffix(suffix)} ({number}){suffix}{ending}" for number in itertools.count(2))
-    return next(itertools.filterfalse(is_taken, itertools.chain([name + ending], others)))
 
 
 def _free_path(folder: Path, photo: Path) -> Path:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from trainer.gallery.filing import free_name
+from edge_agent.pictures.saving import free_name
 
 _LITTER = frozenset({".DS_Store"})
 

@@ -1,7 +1,10 @@
 """init, doctor and snapshot."""
 
+import json
+
 import cv2
 import numpy as np
+import pytest
 
 from edge_agent.commands import main
 from edge_agent.service.config_file import read_config
@@ -58,6 +61,22 @@ def test_a_snapshot_shows_each_zones_candidates(tmp_path, model, sights, capsys)
     assert 0 < np.mean(cv2.imread(str(tmp_path / "out.png")) != view) < 0.5
     assert main([*flags, "--plain"]) == 0
     assert np.array_equal(cv2.imread(str(tmp_path / "out.png")), view)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_a_snapshot_replaces_only_an_annotated_one(tmp_path, model, capsys, suffix):
+    def snapshot(shade, *flags):
+        cv2.imwrite(str(view := tmp_path / "view.png"), np.full((60, 80, 3), shade, np.uint8))
+        assert main(["snapshot", "--camera", str(view), "--model", str(model), "-o", str(photo), *flags]) == 0
+        return capsys.readouterr().out
+
+    cv2.imwrite(str(photo := tmp_path / f"out{suffix}"), np.full((60, 80, 3), 10, np.uint8))
+    assert f"out (2){suffix}: 80x60" in snapshot(50, "--plain")
+    assert json.loads(snapshot(90, "--plain", "--json"))["file"].endswith(f"out (3){suffix}")
+    for shade in (130, 170):
+        assert f"out (4){suffix}: 80x60" in snapshot(shade)
+    shades = [np.median(cv2.imread(str(path))[40:]) for path in sorted(tmp_path.glob("out*"))]
+    assert shades == pytest.approx([50, 90, 170, 10], abs=3)
 
 
 def test_a_snapshot_needs_no_model_and_outlives_a_broken_camera(tmp_path, capsys):
