@@ -3,7 +3,7 @@
 import argparse
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -40,12 +40,15 @@ class BrokerSettings(Struct, frozen=True, forbid_unknown_fields=True):
     key_file: str | None = None
     keepalive: Annotated[int, Meta(ge=1, le=3600)] = 15
     """Seconds. A connection that has gone silent is given up after twice this."""
+    reads_environment: ClassVar[bool] = True
+    """Whether the password in `PASSWORD_VARIABLE` is meant for this broker. It is no key of the table."""
 
     def __repr__(self) -> str:
         return "BrokerSettings(...)"  # the URL may hold a password
 
     @property
     def address(self) -> Url:
+        """The URL, taken apart. One that cannot be a broker's raises `BrokerError`."""
         if not self.url:
             raise BrokerError("no broker is named: add --broker mqtt://HOST")
         try:
@@ -60,13 +63,15 @@ class BrokerSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def encrypted(self) -> bool:
+        """Whether the connection uses TLS."""
         return self.address.scheme in _TLS_SCHEMES
 
     def credentials(self) -> tuple[str | None, str | None]:
         """The user and the password."""
         username = self.username or self.address.username
         if not self.password_file:
-            return username, self.address.password or os.environ.get(PASSWORD_VARIABLE)
+            fallback = os.environ.get(PASSWORD_VARIABLE) if self.reads_environment else None
+            return username, self.address.password or fallback
         if not username:
             raise BrokerError("broker: a password file needs a user: add --username")
         try:

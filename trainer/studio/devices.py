@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import ClassVar
 from urllib.parse import quote
 
 import platformdirs
@@ -20,6 +21,12 @@ from edge_agent.text import as_text
 from trainer.fleet import Device, Fleet, Key, generate_key, read_key
 
 _KEPT_EVENTS = 50
+
+
+class _OtherBroker(BrokerSettings, frozen=True):
+    """A broker that the command line did not name, so that the environment's password is not meant for it."""
+
+    reads_environment: ClassVar[bool] = False
 
 
 class _Remembered(Struct, frozen=True):
@@ -83,8 +90,8 @@ class Devices:
                 self.join(self._suggested.url, self._suggested.username)
 
     def join(self, url: str, username: str | None = None, password: str | None = None) -> None:
-        """The command line's certificates and password apply only to its own broker."""
-        broker = BrokerSettings(url.strip(), username or None)
+        """Connect to a broker. The command line's certificates and password, or the variable's, go only to its own."""
+        broker: BrokerSettings = _OtherBroker(url.strip(), username or None)
         if self._given.url and str(broker.address) == str(self._given.address):
             broker = replace(self._given, username=broker.username or self._given.username)
         if password:
@@ -97,7 +104,7 @@ class Devices:
         from trainer.demo.broker import embedded_broker
 
         stack = ExitStack()
-        self._join(BrokerSettings(stack.enter_context(embedded_broker())), stack, trial=True)
+        self._join(_OtherBroker(stack.enter_context(embedded_broker())), stack, trial=True)
 
     def leave(self) -> None:
         with self._lock:
