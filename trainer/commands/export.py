@@ -1,6 +1,7 @@
 """Write a model as one ONNX or TFLite graph, for use in other programs.
 
 The graph goes from a picture to a label's number, or -1 for unknown. docs/export.md says how to feed it.
+It replaces only the files of an earlier export, and only if they have not been changed since.
 
 example:
   falcn export shop.falcn --format tflite -o exported

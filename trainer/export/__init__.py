@@ -3,32 +3,19 @@
 >>> export("shop.falcn", "exported", format="tflite")
 """
 
-from contextlib import suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from edge_agent.errors import FalcnError
 from edge_agent.modelfile.archive import open_model
-from edge_agent.modelfile.manifest import Label
 from edge_agent.runtime.base import ONNX, TFLITE
 from edge_agent.storage import StrPath, replacing
-from trainer.export.fusion import Input, Subgraphs, fused_onnx, fused_tflite
+from trainer.export.description import FORMAT, Description, check_replaceable, checksum, read_description
+from trainer.export.fusion import Subgraphs, fused_onnx, fused_tflite
 from trainer.graphs.formats import check_format
 
-FORMAT = 1
 _FUSERS = {ONNX: fused_onnx, TFLITE: fused_tflite}
-_DESCRIPTION = "model.json"
-
-
-class Description(msgspec.Struct, frozen=True):
-    """The export's `model.json`."""
-
-    format: int
-    model: str
-    inputs: list[Input]
-    labels: list[Label]
 
 
 class Exported(NamedTuple):
@@ -42,7 +29,8 @@ def export(model: StrPath, output: StrPath, format: str = ONNX) -> Exported:  # 
     """Write the model as `model.onnx` or `model.tflite` into the folder `output`, with `model.json` and `labels.txt`.
 
     The two graphs share the other files. So if the folder holds another model's export in the other format, that is
-    written anew too: its numbers would stand for the wrong labels.
+    written anew too: its numbers would stand for the wrong labels. A file that no export wrote, or that was changed
+    since, is never replaced: `FalcnError` names it, and nothing is written.
     """
     check_format(format)
     folder = Path(output)
@@ -50,23 +38,23 @@ def export(model: StrPath, output: StrPath, format: str = ONNX) -> Exported:  # 
         raise FalcnError(f"{folder} is a file: name a folder for the export")
     with open_model(model) as file:
         subgraphs, manifest = Subgraphs(file), file.manifest
-    description = Description(FORMAT, file.id, list(dict.fromkeys(subgraphs.inputs)), manifest.labels)
-    contents = {folder / f"model.{format}": _FUSERS[format](subgraphs)}
+    graphs, earlier = {f"model.{format}": _FUSERS[format](subgraphs)}, read_description(folder)
     other = TFLITE if format == ONNX else ONNX
-    if (stale := folder / f"model.{other}").exists() and _exported_from(folder) not in (None, file.id):
+    if earlier and earlier.model != file.id and (stale := folder / f"model.{other}").exists():
         try:
             check_format(other)
-            contents[stale] = _FUSERS[other](subgraphs)
+            graphs[stale.name] = _FUSERS[other](subgraphs)
         except FalcnError as error:
             raise FalcnError(f"{stale} is another model's, and cannot be renewed ({error}): remove it") from error
-    contents |= {
-        folder / _DESCRIPTION: msgspec.json.format(msgspec.json.encode(description)) + b"\n",
-        folder / "labels.txt": "".join(f"{' '.join(label.name.splitlines())}\n" for label in manifest.labels).encode(),
-    }
+    checksums = earlier.sha256 if earlier and earlier.model == file.id else {}
+    checksums = checksums | {name: checksum(graph) for name, graph in graphs.items()}
+    description = Description(FORMAT, file.id, list(dict.fromkeys(subgraphs.inputs)), manifest.labels, checksums)
+    contents = {folder / name: content for name, content in (graphs | description.files()).items()}
+    check_replaceable(contents, earlier)
     folder.mkdir(parents=True, exist_ok=True)
-    for path, content in contents.items():
-        with replacing(path) as draft:
-            draft.write_bytes(content)
+    with ExitStack() as drafts:  # all are written before any takes its place, so a full disk leaves no mixture
+        for path, content in contents.items():
+            drafts.enter_context(replacing(path)).write_bytes(content)
     remarks = [
         f"'{entry.name}' is code, not a network, so the graph takes its features as the input '{given.name}'."
         for entry, given in zip(manifest.encoders, subgraphs.inputs, strict=True)
@@ -79,9 +67,3 @@ def export(model: StrPath, output: StrPath, format: str = ONNX) -> Exported:  # 
     if not manifest.labels:
         remarks.append("The model has no labels, so the graph ends at the embedding and its cluster.")
     return Exported(list(contents), remarks)
-
-
-def _exported_from(folder: Path) -> str | None:
-    with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode((folder / _DESCRIPTION).read_bytes(), type=Description).model
-    return None

@@ -35,3 +35,13 @@ def test_a_misspelt_label_is_named_and_a_stranger_counts_once(falcn, model, tmp_
         cv2.imwrite(str(tmp_path / name / "1.jpg"), samples.photograph(thing)[20:-30, 35:-15])
     out = falcn("evaluate", model, tmp_path, "--strangers", tmp_path / "others")[1]
     assert ("2 strangers." in out, "no such label: Cat." in out) == (True, True), out
+
+
+def test_the_page_replaces_only_an_earlier_one(falcn, model, tmp_path):
+    (tmp_path / "cat").mkdir()
+    cv2.imwrite(str(tmp_path / "cat/1.jpg"), samples.photograph("cat")[20:-30, 35:-15])
+    page = tmp_path / "index.html"
+    assert [falcn("evaluate", model, tmp_path, "--html", page)[0] for _ in range(2)] == [0, 0]
+    page.write_text(mine := "<!doctype html><title>My evaluation</title>")
+    status, _, error = falcn("evaluate", model, tmp_path, "--html", page)
+    assert (status, "index.html exists" in error, page.read_text()) == (1, True, mine)

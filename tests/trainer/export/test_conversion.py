@@ -34,7 +34,7 @@ def test_there_is_no_way_back_from_tflite_alone(falcn, lite_model, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_with_both_formats_it_is_tflite_that_takes_the_exam(falcn, dual_model, tmp_path):
+def test_with_both_formats_it_is_tflite_that_takes_the_self_test(falcn, dual_model, tmp_path):
     with open_model(dual_model) as model, (path := tmp_path / "odd.falcn").open("wb") as file:
         parts = {name: model.read(name) for name in model.manifest.parts}
         write_model(file, model.manifest, parts | {"head.tflite": parts["routing.tflite"]})

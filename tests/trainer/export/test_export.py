@@ -9,7 +9,7 @@ import onnx
 import pytest
 from onnx.helper import make_tensor_value_info
 
-from edge_agent import Recognizer
+from edge_agent import FalcnError, Recognizer
 from edge_agent.encoders.built_in import BUILT_IN
 from edge_agent.modelfile.archive import open_model
 from edge_agent.pictures.cleaning import clean
@@ -110,8 +110,8 @@ def test_a_tflite_model_is_taught_and_exported(falcn, lite_model, tmp_path):
     forget(path, "astronaut")
     assert Recognizer.load(path).recognize(samples.photograph("the moon")).candidates[0].label == "the moon"
     with open_model(path) as taught, open_model(lite_model) as before:
-        changed = {name for name, part in taught.manifest.parts.items() if part != before.manifest.parts[name]}
-    assert {name for name in changed if name.endswith(".tflite")} == {"head.tflite"}
+        changed = {name for name, part in before.manifest.parts.items() if part != taught.manifest.parts[name]}
+    assert {name for name in changed if name.endswith(".tflite")} == {"head.tflite", "routing.tflite"}
     assert_answers_like_the_agent(path, tmp_path, ["tflite"])
     status, _, error = falcn("export", path, "--format", "onnx", "-o", tmp_path / "none")
     assert status == 1
@@ -158,3 +158,49 @@ def test_code_at_two_sizes_has_an_input_for_each(gallery, tmp_path):
     inputs = {f"features_tamura_{size}": BUILT_IN["tamura"].encode(clean(FRAMES[0], size))[None] for size in (32, 48)}
     [embedding], *_ = load_graph((tmp_path / "model.onnx").read_bytes())(**inputs)
     assert embedding == pytest.approx(Recognizer.load(path).embed(FRAMES[0]), abs=0.001)
+
+
+def contents_of(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def as_first_release_wrote_it(folder):
+    description = json.loads((folder / "model.json").read_text())
+    del description["sha256"]
+    (folder / "model.json").write_text(json.dumps(description, indent=2) + "\n")
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "model.json", "labels.txt"])
+@pytest.mark.parametrize("beside", ["nothing", "an export", "an export without checksums"])
+def test_someone_elses_file_is_named_and_nothing_is_written(falcn, model, dual_model, tmp_path, name, beside):
+    if beside != "nothing":
+        export(dual_model, tmp_path)
+    if beside == "an export without checksums":
+        as_first_release_wrote_it(tmp_path)
+    (tmp_path / name).write_text('{"format": 1, "model": "mine"}')
+    before = contents_of(tmp_path)
+    status, _, error = falcn("export", model, "-o", tmp_path)
+    assert (status, f"{name} is not from falcn export" in error, contents_of(tmp_path)) == (1, True, before)
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "model.tflite", "model.json", "labels.txt"])
+def test_an_edited_file_is_kept(model, dual_model, tmp_path, name):
+    for wanted in FORMATS:
+        export(dual_model, tmp_path, wanted)
+    content = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(content + b"\0" if name[6:] in FORMATS else content.replace(b"coffee", b"mocha"))
+    before = contents_of(tmp_path)
+    with pytest.raises(FalcnError, match=f"{name} .* changed since"):
+        export(model, tmp_path)
+    assert contents_of(tmp_path) == before
+
+
+@pytest.mark.parametrize("checksums", [True, False])
+def test_its_own_export_is_renewed(model, dual_model, tmp_path, checksums):
+    for wanted in FORMATS:
+        export(dual_model, tmp_path / "used", wanted)
+        export(model, tmp_path / "new", wanted)
+    if not checksums:
+        as_first_release_wrote_it(tmp_path / "used")
+    export(model, tmp_path / "used")
+    assert contents_of(tmp_path / "used") == contents_of(tmp_path / "new")
