@@ -56,6 +56,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="write the graphs for onnxruntime, for LiteRT, or for both (default: %(default)s)",
     )
     add("--seed", type=int, default=0, help="the same gallery and seed give the same model (default: %(default)s)")
+    add(
+        "--drop-enrolled",
+        action="store_true",
+        help="replace the model even if it has enrolled photos that GALLERY lacks",
+    )
     method = parser.add_argument_group("other methods from the papers; the first choice is the default").add_argument
     method("--clusters", choices=("falcn", "cmeans"), default="falcn", help="what partitions the index")
     method("--head", choices=("rbf", "falcn"), default="rbf", help="what names labels: RBF units, or fuzzy rules")
@@ -65,22 +70,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def share(text: str) -> float:
+    """The number that `0.05` or `5%` stands for."""
     return float(text.removesuffix("%")) / 100 if text.endswith("%") else float(text)
 
 
 def run(args: argparse.Namespace) -> None:
     from trainer.progress import ProgressBars
     from trainer.training import Settings, train
-    from trainer.training.retraining import lost_labels
+    from trainer.training.retraining import labels_of
     from trainer.training.summary import training_summary
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no draft of the model is left behind
     settings = Settings(**{option.name: getattr(args, option.name) for option in fields(Settings)})
-    if lost := lost_labels(args.output, args.gallery, args.labels):
-        warning = f"{as_text(args.output)} will lose labels of which the gallery has no photos: {', '.join(lost)}"
-        print(printable(f"{warning}. Ctrl-C now keeps it as it is."), file=sys.stderr)
+    earlier = labels_of(args.output)
     with ProgressBars() as progress:
         report = train(args.gallery, args.output, settings, progress)
+    if dropped := sorted({*earlier} - {*labels_of(args.output)}):
+        note = f"Dropped the labels of which the gallery has no photos: {', '.join(dropped)}."
+        print(printable(note), file=sys.stderr)
     if args.json:
         print_json(report)
         return

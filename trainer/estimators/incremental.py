@@ -4,72 +4,81 @@ from dataclasses import replace
 
 import numpy as np
 
-from trainer.arrays import Array, group_indices, group_means, nearest, normalize, renumber
+from trainer.arrays import Array, group_indices, group_means, nearest, normalize, renumber, squared_distances
 from trainer.estimators.links import choose_links
 from trainer.estimators.rbf_head import RBFHead
 
-FORGOTTEN = -2
-"""The owner of a unit whose label is gone. A stranger's unit has -1."""
+_FORGOTTEN = -2
+"""The owner of a unit whose label is gone. Release 0.1.0 left such units in the file."""
 _ROWS_PER_UNIT = 24
-_RIVAL_SHARE = 0.3
-"""A label whose output on the new photos stays under this share of the threshold is left exactly as it is."""
+_GONE_WEIGHT = 10
+"""No unit is left to hold an output down where a forgotten thing was, so the fit must care more for those places."""
+_LEAST_SHARE = 0.4
+"""A picture must reach this share of an enrolled label's output on its own photos. At that, it lets in about as many
+strangers as a trained label does (benchmarks/enrolling.py)."""
 
 
 def add_examples(head: RBFHead, label: int, views: Array, threshold: float) -> RBFHead:
     """Learn embeddings, as photos x views x dimensions, for one of the labels or for the next number.
 
-    The photos get units. Then that label and those that mistake the photos for their own are fitted again, as in
-    training, but to keep their present outputs around the earlier units.
+    The photos get units, and that label alone is fitted again, to keep its present outputs around the earlier units.
+    So no other label's output changes, and `remove_label` undoes a new label exactly.
     """
-    photos, taught = views.mean(axis=1), views.reshape(-1, views.shape[-1])
+    photos = views.mean(axis=1)
     unit_of = _group(photos, head.links.shape[1] // 3)
     first, height = len(head.centers), _height(head, label, threshold)
     head = _with_units(head, label, group_means(photos, unit_of))
-    rng, deviations = np.random.default_rng(0), (views - photos[:, None]).reshape(taught.shape)
-    rows_of = {
-        first + number: rng.permutation(views[own].reshape(-1, taught.shape[1]))[:_ROWS_PER_UNIT]
-        for number, own in enumerate(group_indices(unit_of))
-    }
-
-    def rows_around(center: int) -> Array:
-        # An earlier unit's rows are gone. Its photo's views would have strayed from it much as the new ones do.
-        if center not in rows_of:
-            rows_of[center] = normalize(head.centers[center] + rng.choice(deviations, _ROWS_PER_UNIT))
-        return rows_of[center]
-
-    links, weights = head.links.copy(), head.weights.copy()
-    sample = np.concatenate(list(rows_of.values()))
-    for output in range(len(links)):
-        if output == label or head.output(sample, output).mean() > _RIVAL_SHARE * threshold:
-            links[output] = linked = _links(head, output, first)
-            rows = [rows_around(center) for center in linked]
-            is_new, X = np.repeat(linked >= first, [len(some) for some in rows]), np.concatenate(rows)
-            targets = np.where(is_new, height * (output == label), head.output(X, output))
-            prior = (linked[:, None] == head.links[output]) @ head.weights[output]
-            weights[output] = head.fit_weights(linked, X, targets, prior)
-    return replace(head, links=links, weights=weights)
+    rng, deviations = np.random.default_rng(0), np.concatenate(views - photos[:, None])
+    taught = [rng.permutation(np.concatenate(views[own]))[:_ROWS_PER_UNIT] for own in group_indices(unit_of)]
+    linked = _links(head, label, first)
+    # An earlier unit's rows are gone. Its photo's views would have strayed from it much as the new ones do.
+    around = head.centers[linked[linked < first]].repeat(_ROWS_PER_UNIT, axis=0)
+    earlier, new = normalize(around + rng.choice(deviations, len(around))), np.concatenate(taught)
+    # A rival that takes the photos for its own is outbid by as much as it leads on its own photos, where this label
+    # gives 0. So the border between the two lies halfway.
+    rival = np.delete(head.evidence(new), label, axis=1).max(axis=1, initial=0)
+    targets = np.concatenate([head.output(earlier, label), np.maximum(height, 2 * rival)])
+    return _relinked(head, label, linked, np.concatenate([earlier, new]), targets)
 
 
 def remove_label(head: RBFHead, label: int) -> RBFHead:
-    """Take out a label's output. Later labels' numbers fall by one.
+    """Take out a label's output and its units. Later labels' numbers fall by one.
 
-    Its units stay for as long as others are linked to them. So no other output changes, and the thing becomes unknown
-    and is not taken for its look-alike.
+    A label that was linked to those units gets the next nearest instead, and is fitted to keep its outputs. That
+    includes its low ones for the forgotten thing, which so becomes unknown and is not taken for its look-alike.
     """
-    owners = np.where(head.owners == label, FORGOTTEN, head.owners - (head.owners > label))
+    gone = np.isin(head.owners, (label, _FORGOTTEN))
     links, weights = np.delete(head.links, label, axis=0), np.delete(head.weights, label, axis=0)
-    kept = (owners != FORGOTTEN) | np.isin(np.arange(len(owners)), links)
-    return replace(
-        head, centers=head.centers[kept], owners=owners[kept], links=(kept.cumsum() - 1)[links], weights=weights
-    )
+    head = replace(head, owners=head.owners - (head.owners > label), links=links, weights=weights)
+    staying = np.flatnonzero(~gone)
+    for output in np.flatnonzero(gone[links].any(axis=1)).tolist():
+        lost = gone[links[output]]
+        distances = squared_distances(head.centers, head.centers[links[output, lost]]).min(axis=1)
+        linked = choose_links(links[output, ~lost], staying[distances[staying].argsort()])[: links.shape[1]]
+        units = np.union1d(links[output], linked)
+        rows = normalize(head.centers[units]).repeat(_ROWS_PER_UNIT * np.where(gone[units], _GONE_WEIGHT, 1), axis=0)
+        head = _relinked(head, output, linked, rows, head.output(rows, output))
+    numbers = (~gone).cumsum() - 1
+    return replace(head, centers=head.centers[~gone], owners=head.owners[~gone], links=numbers[head.links])
+
+
+def _relinked(head: RBFHead, label: int, linked: Array, rows: Array, targets: Array) -> RBFHead:
+    """With the label linked to these units, and its weights moved no further than the targets need."""
+    links, weights = head.links.copy(), head.weights.copy()
+    prior = (linked[:, None] == links[label]) @ weights[label]
+    links[label], weights[label] = linked, head.fit_weights(linked, rows, targets, prior)
+    return replace(head, links=links, weights=weights)
 
 
 def _height(head: RBFHead, label: int, threshold: float) -> float:
-    """The output to aim for on the new photos. A threshold under 0.5 was found safe only for the trained labels, so
-    a new one aims lower, and must reach half of its height."""
+    """The output to aim for on the new photos.
+
+    A low threshold was found safe only for the trained labels. A new one aims lower than their 1, which makes it
+    stricter and leaves them the threshold that they have.
+    """
     own = head.centers[head.owners == label]
     present = float(head.output(own, label).mean()) if len(own) else 0.0
-    return min(max(present, 2 * threshold), 1.0)
+    return min(max(present, threshold / _LEAST_SHARE), 1.0)
 
 
 def _with_units(head: RBFHead, label: int, centers: Array) -> RBFHead:
@@ -91,7 +100,7 @@ def _links(head: RBFHead, label: int, first_new: int) -> Array:
         [np.arange(first_new, len(head.centers)), earlier[_far_apart(head.centers[earlier], count // 2)]]
     )
     distances = ((head.centers - head.centers[own].mean(axis=0)) ** 2).sum(axis=1)
-    return choose_links(needed, np.lexsort((distances, head.owners == FORGOTTEN))[:count])
+    return choose_links(needed, np.lexsort((distances, head.owners == _FORGOTTEN))[:count])
 
 
 def _group(photos: Array, most: int) -> Array:

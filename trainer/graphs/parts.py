@@ -4,8 +4,11 @@ from typing import TYPE_CHECKING
 
 import onnx
 from onnx import TensorProto
+from onnx.utils import Extractor
 
 from edge_agent.modelfile.archive import ModelFile
+from trainer.arrays import Array
+from trainer.estimators.kernels import write_exponents
 from trainer.estimators.rbf_head import WEIGHTS, RBFHead
 from trainer.graph_builder import GraphBuilder, tensor_info
 from trainer.graphs.quantization import quantize
@@ -26,6 +29,18 @@ def routing_graph(projection: "InvariantProjection", clusters: "FALCN") -> bytes
     graph("Exp", clusters.write_exponents(graph, embedding), output="memberships")
     graph.finish(*_projection_signature(projection))
     return quantize(graph.finish([], [tensor_info("memberships", [None, len(clusters.cluster_centers_)])]))
+
+
+def with_centers(routing: bytes, centers: Array) -> bytes:
+    """Give the `routing` graph with other centres for its clusters. Their width and the projection stay as they are."""
+    model = onnx.load_from_string(routing)
+    [units] = (node for node in model.graph.node if node.op_type == "Gemm" and node.input[0] == "embedding")
+    gamma = onnx.helper.get_node_attr_value(units, "alpha") / 2
+    projection = Extractor(model).extract_model(["features"], ["embedding"])
+    projection.graph.name = model.graph.name
+    graph, offsets = GraphBuilder(projection, prefix="clusters/"), -gamma * (centers**2).sum(axis=1)
+    graph("Exp", write_exponents(graph, "embedding", centers, offsets, gamma), output="memberships")
+    return quantize(graph.finish([], [tensor_info("memberships", [None, len(centers)])]))
 
 
 def projection_graph(projection: "InvariantProjection") -> bytes:

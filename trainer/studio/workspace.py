@@ -14,7 +14,7 @@ from trainer.studio.searching import Searches
 
 
 class Workspace:
-    """A gallery that is not there yet is made. Jobs in different lanes run side by side."""
+    """A gallery that is not there yet is made. Jobs of different kinds run side by side."""
 
     def __init__(self, gallery: Path, broker: BrokerSettings | None = None, key: Path | None = None) -> None:
         if gallery.exists() and not gallery.is_dir():
@@ -23,13 +23,14 @@ class Workspace:
         gallery.mkdir(parents=True, exist_ok=True)
         self.library = Library(gallery)
         self.library.scan()
-        self.lanes = {"training": JobRunner(), "fleet": JobRunner(), "inbox": JobRunner()}
-        self.editor = Editor(self.library, lambda: self.lanes["training"].busy)
+        self.runners = {"training": JobRunner(), "fleet": JobRunner(), "inbox": JobRunner()}
+        self.editor = Editor(self.library, lambda: self.runners["training"].busy)
         self.models = Models(self.library)
         self.inbox = Inbox(self.library, self.models)
         self.searches = Searches()
 
     def close(self) -> None:
-        for lane in self.lanes.values():
-            lane.close()
+        """End the jobs, and leave the broker."""
+        for runner in self.runners.values():
+            runner.close()
         self.devices.leave()

@@ -17,17 +17,23 @@ from edge_agent.recognition.self_test import with_self_test
 from edge_agent.runtime.base import TFLITE_SUFFIX
 from edge_agent.storage import replacing
 from edge_agent.text import as_text
-from trainer.arrays import Array
-from trainer.estimators.rbf_head import RBFHead
+from trainer.arrays import Array, group_means, renumber
+from trainer.estimators.incremental import remove_label
 from trainer.gallery.labels import as_label
 from trainer.graphs.formats import as_tflite
-from trainer.graphs.parts import RBF_PART, head_graph
-from trainer.teaching.migration import recover_head
+from trainer.graphs.parts import RBF_PART, head_graph, with_centers
+from trainer.training.keypoints.indexing import build_table
+from trainer.training.migration import read_head
 from trainer.training.report import Report
+from trainer.training.retraining import UNFILED_PART, unfiled_names
 
 
 class EditableModel:
-    """`names`, `label_of`, `thumbnails` and the index are in the order of the photos. Other parts pass through."""
+    """The model at `path`, to change and then `save`. Parts that it does not know pass through.
+
+    `names`, `label_of`, `thumbnails` and the index are in the order of the photos. `unfiled` has the names of those
+    that were enrolled without a gallery.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -39,12 +45,11 @@ class EditableModel:
                 raise FalcnError(f"{path} is a voting model, whose labels change only by training again")
             self.parts = {name: model.read(name) for name in model.manifest.parts}
             photos, thumbnails = model.table("photos", PhotoTable), model.table("thumbnails", Packed)
-            stored = self.parts.get(RBF_PART)
-            if not (head := RBFHead.from_bytes(stored) if stored else recover_head(self.parts["head"])):
+            if not (head := read_head(model)):
                 raise FalcnError(f"{path} was trained with --head falcn, so its labels change only by training again")
             self.index, self.head = model.table("index", IndexTable), head
             self.keypoints = model.table(keypoints.PART, KeypointTable) if model.manifest.keypoint_scale else None
-            self.report = model.table("report", Report)
+            self._report, self.unfiled = model.table("report", Report), unfiled_names(model)
         self.labels, self.threshold = list(self._manifest.labels), self._manifest.scale.threshold
         self.names = [photos.paths[number].decode() for number in range(len(photos.paths))]
         self.label_of: Array = photos.label_numbers()
@@ -52,10 +57,12 @@ class EditableModel:
 
     @property
     def has_backdrop(self) -> bool:
+        """Whether the gallery's things stood before a plain backdrop."""
         return self._manifest.framing.backdrop is not None
 
     @property
     def encoders(self) -> list[Encoder]:
+        """The model's encoders, with their graphs."""
         graphs = {
             name.removesuffix(TFLITE_SUFFIX): part for name, part in self.parts.items()
         } | self.parts  # ONNX first
@@ -75,7 +82,7 @@ class EditableModel:
         return typed if typed in names else next((name for name in names if as_label(name) == label), label)
 
     def number_of(self, label: str) -> int | None:
-        """A label that differs from one of the model's only in case is taken for a slip."""
+        """The label's number, or None if it is new. One that differs only in case is taken for a slip."""
         names = [known.name for known in self.labels]
         if label in names:
             return names.index(label)
@@ -84,20 +91,23 @@ class EditableModel:
         return None
 
     def add_photos(self, label: int, names: list[str], thumbnails: list[bytes], stored: Array, clusters: Array) -> None:
+        """Append photos of a label, each with its name, thumbnail, embedding and cluster."""
         self.index = self.index.edited(np.ones(len(self.names), bool), stored, clusters)
         self.names += names
         self.thumbnails += thumbnails
         self.label_of = np.concatenate([self.label_of, np.full(len(names), label)])
 
-    def keep_photos(self, kept: Array) -> None:
-        self.index = self.index.edited(kept, np.empty((0, self.index.dimensions), np.float32), np.empty(0, np.int64))
+    def remove_label(self, label: int) -> None:
+        """Take out a label, its photos, and all that was made of them but the projection and the calibration."""
+        kept = self.label_of != label
         self.names = [name for name, keep in zip(self.names, kept, strict=True) if keep]
         self.thumbnails = [jpeg for jpeg, keep in zip(self.thumbnails, kept, strict=True) if keep]
-        self.label_of = self.label_of[kept]
-        if self.keypoints:
-            numbers = (kept.cumsum() - 1).tolist()
-            entries = [replace(e, photo=numbers[e.photo]) for e in self.keypoints.entries if kept[e.photo]]
-            self.keypoints = replace(self.keypoints, entries=entries) if entries else None
+        self.unfiled &= set(self.names)
+        self.label_of = (self.label_of - (self.label_of > label))[kept]
+        self.head = remove_label(self.head, label)
+        del self.labels[label]
+        self._reindex(kept)
+        self.parts["report"] = msgspec.msgpack.encode(self._report.figures())  # its findings name labels and photos
 
     def save(self) -> None:
         """The file is replaced only once the new model has loaded and answered its test pictures."""
@@ -106,13 +116,12 @@ class EditableModel:
             "photos": PhotoTable.of(self.names, self.label_of),
             "thumbnails": Packed.of(self.thumbnails),
             keypoints.PART: self.keypoints,
+            UNFILED_PART: sorted(self.unfiled),
         }
+        self._set_graph("head", head_graph(self.head))
         parts = self.parts | {name: msgspec.msgpack.encode(table) for name, table in tables.items()}
-        parts |= {"head": head_graph(self.head), RBF_PART: self.head.to_bytes()}
-        if parts.pop(f"head{TFLITE_SUFFIX}", None):
-            parts[f"head{TFLITE_SUFFIX}"] = as_tflite(parts, "head")
-        scale = replace(self._manifest.scale, threshold=self.threshold)
-        manifest = replace(self._manifest, labels=self.labels, scale=scale)
+        parts[RBF_PART] = self.head.to_bytes()
+        manifest = replace(self._manifest, labels=self.labels)
         if not self.keypoints:
             del parts[keypoints.PART]
             manifest = replace(manifest, keypoint_scale=None)
@@ -122,3 +131,23 @@ class EditableModel:
             with open_model(self.path) as present:
                 if present.id != self._id:
                     raise FalcnError(f"{self.path} was changed by another program meanwhile: try again")
+
+    def _reindex(self, kept: Array) -> None:
+        """Make both indexes anew of these photos: a bound or a small cluster's centre is as good as a photo's own."""
+        index = self.index
+        # Code 0 is decoded to the middle of its step, which would draw the lower bounds in a little more each time.
+        stored = np.where(index.code_rows(), index.embeddings(), np.array(index.lows, np.float32))[kept]
+        cluster_of = renumber(np.frombuffer(index.cluster_of, "<u4")[kept])
+        centers = group_means(stored, cluster_of)
+        self.index = IndexTable.build(stored, cluster_of, len(centers), index.cutoff)
+        self._set_graph("routing", with_centers(self.parts["routing"], centers))
+        if self.keypoints:
+            numbers = (kept.cumsum() - 1).tolist()
+            references = {numbers[e.photo]: e.reference for e in self.keypoints.entries if kept[e.photo]}
+            self.keypoints = build_table(references) if references else None
+
+    def _set_graph(self, name: str, graph: bytes) -> None:
+        """And its TFLite sibling, if the model has one."""
+        self.parts[name] = graph
+        if self.parts.pop(name + TFLITE_SUFFIX, None):
+            self.parts[name + TFLITE_SUFFIX] = as_tflite(self.parts, name)

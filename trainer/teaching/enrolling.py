@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -17,25 +16,23 @@ from edge_agent.errors import FalcnError, PictureError
 from edge_agent.modelfile.manifest import Label
 from edge_agent.modelfile.tables import NO_LABEL
 from edge_agent.pictures.files import is_picture
+from edge_agent.pictures.saving import free_name
 from edge_agent.runtime import load_graph
 from edge_agent.storage import StrPath
 from edge_agent.text import as_text
 from trainer.arrays import nearest, normalize
 from trainer.encoding.cache import Encoding
 from trainer.encoding.photos import PhotoEncoder, views_for
-from trainer.estimators.incremental import add_examples, remove_label
-from trainer.gallery.filing import check_names, file_photo, folder_for, free_name, photos_of, trash
+from trainer.estimators.incremental import add_examples
+from trainer.gallery.filing import check_names, file_photo, folder_for, photos_of, trash
 from trainer.gallery.folder import Photo, photos_at
 from trainer.gallery.videos import split_frame_name
 from trainer.progress import Progress, silent, track
 from trainer.teaching.editing import EditableModel
 from trainer.training.keypoints.indexing import entry
 from trainer.training.keypoints.references import describe
-from trainer.training.report import FEW_LABELS
 from trainer.training.smoothing import NEIGHBORS, smooth_embeddings
 
-_GROWN_THRESHOLD = 0.6
-"""A model trained on few labels has met no look-alike strangers. Those that have, calibrate to this or more."""
 _MOST_SIDES = 6
 """In a model with keypoints, a new label with no more photos than this gets them too."""
 
@@ -57,6 +54,7 @@ def enroll(
     """Teach the model at `path` that `photos` show `label`, and give the number of them that were new to it.
 
     `photos` are pictures, videos or folders of them. With a `gallery`, they are copied to the label's folder there.
+    Without one, the model notes that only it has them, and training over it stops rather than lose them.
     """
     given = [Path(photos)] if isinstance(photos, str | os.PathLike) else list(map(Path, photos))
     if is_picture(Path(label)) and os.path.lexists(label):
@@ -67,14 +65,13 @@ def enroll(
     if number is None:
         number = len(model.labels)
         model.labels.append(Label(label))
-        if model.report.labels <= FEW_LABELS < len(model.labels) and not model.report.closed_set:
-            model.threshold = max(model.threshold, _GROWN_THRESHOLD)
     encodings = _encode(model, given, progress)
     new = _unknown(model, number, encodings)
     if folder:
         check_names(photo.path for photo in encodings)
     paths = dict.fromkeys(photo.path for photo in encodings)
     files = {path: as_text(file_photo(path, folder) if folder else path.name) for path in paths}
+    unfiled = set(model.unfiled)
     if new:
         names, taken = [], set(model.names)
         for photo in new:
@@ -83,12 +80,17 @@ def enroll(
             taken.add(names[-1])
         _add_keypoints(model, number, new)
         _learn(model, number, names, [encodings[photo] for photo in new])
+        model.unfiled.update(names)
+    if folder:  # also those that were enrolled without a gallery before
+        filed = {encoding.thumbnail for encoding in encodings.values()}
+        model.unfiled -= {name for name, jpeg in zip(model.names, model.thumbnails, strict=True) if jpeg in filed}
+    if new or model.unfiled != unfiled:
         model.save()
     return len(new)
 
 
 def forget(path: StrPath, label: str, gallery: StrPath | None = None) -> Forgotten:
-    """Take a label out of a model, and move its photos in `gallery` to the trash."""
+    """Take a label and all of its photos out of the model at `path`, and move those in `gallery` to the trash."""
     model = EditableModel(Path(path))
     label, count = model.spelling_of(label), 0
     photos = photos_of(Path(gallery), label, model.taught) if gallery else []
@@ -96,12 +98,7 @@ def forget(path: StrPath, label: str, gallery: StrPath | None = None) -> Forgott
         if len(model.labels) == 1:
             raise FalcnError(f"'{label}' is the model's only label: enroll another first")
         count = int((model.label_of == number).sum())
-        model.keep_photos(model.label_of != number)
-        model.label_of = model.label_of - (model.label_of > number)
-        model.head = remove_label(model.head, number)
-        del model.labels[number]
-        # The findings name labels and photos, and a forgotten one must leave no trace.
-        model.parts["report"] = msgspec.msgpack.encode(model.report.figures())
+        model.remove_label(number)
         model.save()
     if gallery:
         trash(Path(gallery), photos)

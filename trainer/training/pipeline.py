@@ -13,6 +13,7 @@ from trainer.progress import Progress, silent
 from trainer.training.data import load_training_data
 from trainer.training.fitting import fit_model
 from trainer.training.report import Report
+from trainer.training.retraining import check_enrolled
 from trainer.training.saving import check_target, save_model
 from trainer.training.settings import Settings
 
@@ -28,11 +29,14 @@ def train(
 ) -> Report:
     """Train on the folder `gallery`, write the model to `output`, and give the report of how well it should do.
 
-    An earlier model at `output` stays until the new one works. What a user can mend raises `FalcnError`.
+    An earlier model at `output` stays until the new one works. One with enrolled photos that the gallery lacks is
+    replaced only with `Settings(drop_enrolled=True)`. What a user can mend raises `FalcnError`.
     """
     settings = settings or Settings()
     check_target(Path(output))
     listing = read_gallery(Path(gallery), settings.labels)
+    if not settings.drop_enrolled:
+        check_enrolled(Path(output), Path(gallery), listing.photos)
     if settings.vote and not any(photo.label for photo in listing.photos):
         raise FalcnError("a vote is about labels, and this gallery has none: leave out --vote")
     encoders = load_encoders(settings.encoders or PRESETS[settings.preset], settings.weights)
@@ -41,5 +45,7 @@ def train(
     data = load_training_data(Path(gallery), listing, encoders, settings, progress)
     with threadpool_limits(1 if len(data.photos) < _MANY_PHOTOS else None):
         model = fit_model(data, encoders, settings, progress)
+    if not settings.drop_enrolled:  # something may have been enrolled meanwhile
+        check_enrolled(Path(output), Path(gallery), data.photos)
     save_model(Path(output), encoders, data, model, settings, progress)
     return model.report

@@ -56,6 +56,8 @@ class Suspect(Struct, frozen=True):
 
 
 class Skipped(Struct, frozen=True):
+    """A file that could not be read, and why."""
+
     image: str
     reason: str
 
@@ -109,14 +111,17 @@ class Predictions(NamedTuple):
     first_noisy: int
 
     def rates(self, views: slice) -> Rates:
+        """The rates over these views of each photo."""
         right, accepted = self.guesses[:, views] == self.truth[:, None], self.scores[:, views] >= self.threshold
         fooled = self.stranger_scores[:, views] >= self.threshold
         return Rates(*map(share, (right, right & accepted, ~right & accepted, fooled)))
 
     def clean(self) -> Rates:
+        """The rates over the clean views."""
         return self.rates(slice(1))
 
     def noisy(self) -> Rates:
+        """The rates over the spoiled views."""
         return self.rates(slice(self.first_noisy, None))
 
     def confusions(self, labels: Sequence[str]) -> list[Confusion]:
@@ -149,4 +154,5 @@ def duplicates(images: Sequence[str], copies: Array) -> list[list[str]]:
 
 
 def share(hits: Array) -> float | None:
+    """The share of `hits` that are true, or None if there are none to count."""
     return round(float(hits.mean()), 4) if hits.size else None

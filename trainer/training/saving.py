@@ -1,6 +1,7 @@
 """Writing a fitted model, and proving that the file works."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,9 +9,10 @@ import msgspec
 
 from edge_agent.encoders import Encoder
 from edge_agent.errors import FalcnError, ModelError
-from edge_agent.modelfile.archive import in_memory, write_model
+from edge_agent.modelfile.archive import in_memory, open_model, write_model
 from edge_agent.modelfile.manifest import FORMAT, EncoderEntry, Manifest
 from edge_agent.modelfile.tables import Packed, PhotoTable
+from edge_agent.pictures.saving import read_header
 from edge_agent.recognition import keypoints
 from edge_agent.recognition.recognizer import Recognizer
 from edge_agent.recognition.self_test import run_self_test, with_self_test
@@ -23,6 +25,8 @@ from trainer.training.fitting import FittedModel
 from trainer.training.settings import Settings
 
 _CHECKED_PHOTOS = 8
+_MODEL_HEADER = re.compile(rb'PK\x03\x04.{26}manifest\.json\{"format":\d+,"encoders":', re.DOTALL)
+"""How falcn starts a model file. So it knows one of its own even if that is damaged further on."""
 
 
 def check_target(path: Path) -> None:
@@ -35,6 +39,14 @@ def check_target(path: Path) -> None:
         raise FalcnError(f"{path.parent}: no permission to write the model there")
     if path.suffix != ".falcn" and path.exists() and path.stat().st_size:
         raise FalcnError(f"{path} exists and is not named as a model: choose a name that ends in .falcn")
+    if (header := read_header(path)) and not _MODEL_HEADER.match(header):
+        try:
+            with open_model(path):  # it may have been unpacked and zipped again
+                pass
+        except ModelError:
+            raise FalcnError(
+                f"{path} exists and is no falcn model, so it is left as it is: choose another name"
+            ) from None
 
 
 def save_model(
@@ -45,6 +57,7 @@ def save_model(
     settings: Settings,
     progress: Progress,
 ) -> None:
+    """Write the model to `path`, which is replaced only once the new file has found some of its own photos."""
     entries = [EncoderEntry(e.name, e.size, f"encoder-{i}" if e.graph else None) for i, e in enumerate(encoders)]
     parts = {entry.part: e.graph for entry, e in zip(entries, encoders, strict=True) if entry.part and e.graph}
     parts |= model.classifier.parts(model.clusters)
@@ -65,13 +78,13 @@ def save_model(
 
 
 def for_runtime(manifest: Manifest, parts: dict[str, bytes], runtime: str) -> dict[str, bytes]:
-    """The parts with their graphs as `onnx`, `tflite` or `both`, once any TFLite ones have passed the model's exam."""
+    """The parts with their graphs as `onnx`, `tflite` or `both`, once any TFLite ones have passed the self-test."""
     converted = in_formats(parts, runtime)
     if any(name.endswith(TFLITE_SUFFIX) for name in converted):
-        # With both formats, the exam would run on ONNX, which has not changed.
-        examined = {name: data for name, data in converted.items() if name + TFLITE_SUFFIX not in converted}
+        # With both formats, the self-test would run on ONNX, which has not changed.
+        tested = {name: data for name, data in converted.items() if name + TFLITE_SUFFIX not in converted}
         try:
-            run_self_test(in_memory(manifest, examined))
+            run_self_test(in_memory(manifest, tested))
         except (ModelError, ValueError) as error:
             raise FalcnError(f"the model was not converted, since it then fails its test: {error}") from error
     return converted

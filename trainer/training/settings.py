@@ -37,6 +37,7 @@ class Settings:
     kernel: str = "gaussian"
     cuckoo: bool = False
     seed: int = 0
+    drop_enrolled: bool = False
 
     def __post_init__(self) -> None:
         if self.preset not in PRESETS:

@@ -56,9 +56,9 @@ class Api:
     def post(self, path, **value):
         return self.client.post(f"/api/{path}?token=secret", json=value)
 
-    def finish(self, lane):
-        wait_until(lambda: not self.workspace.lanes[lane].busy, 120)
-        return self.get("state").json["jobs"][lane]
+    def finish(self, kind):
+        wait_until(lambda: not self.workspace.runners[kind].busy, 120)
+        return self.get("state").json["jobs"][kind]
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ def test_every_route_but_the_pages_code_needs_the_token_the_host_and_the_origin(
     rules = [rule for rule in api.client.application.url_map.iter_rules() if rule.endpoint != "static"]
     assert len(rules) > 20
     for rule in rules:
-        path, [method] = rule.build({"step": 1, "lane": "fleet", "cluster": 0})[1], rule.methods - {"HEAD", "OPTIONS"}
+        path, [method] = rule.build({"step": 1, "kind": "fleet", "cluster": 0})[1], rule.methods - {"HEAD", "OPTIONS"}
         for query, headers in (
             ("", {}),
             ("?token=é", {}),
@@ -108,7 +108,7 @@ def test_the_photos_that_training_reads_stay_in_place_meanwhile(api, folder, sig
     step, finished = api.post("photos/move", names=["cat/left.jpg"], label="coffee").json["step"], threading.Event()
     (folder / ".falcn/inbox").mkdir(parents=True)
     (folder / ".falcn/inbox/new.jpg").write_bytes(jpeg(sights["cat"]))
-    api.workspace.lanes["training"].start("Training", lambda progress: finished.wait())
+    api.workspace.runners["training"].start("Training", lambda progress: finished.wait())
     answers = [
         api.post("photos/remove", names=["cat/near.jpg"]),
         api.post("labels/rename", label="cat", to="kitten"),
@@ -135,7 +135,7 @@ def test_a_failure_that_names_a_file_in_no_encoding_is_still_told(api):
     def fail(progress):
         raise FalcnError("caf\udce9: no such folder")
 
-    api.workspace.lanes["inbox"].start("Grouping", fail)
+    api.workspace.runners["inbox"].start("Grouping", fail)
     assert api.finish("inbox")["error"] == "caf\\udce9: no such folder"
 
 

@@ -94,13 +94,13 @@ def test_a_forgotten_thing_is_unknown_leaves_no_photo_and_can_return_under_anoth
     assert after.pop("cat").label is None
     for name, result in after.items():
         assert result.label == before[name].label
-        assert result.score == before[name].score or before[name].candidates[0].label == "cat"
+        assert result.score == pytest.approx(before[name].score, abs=0.03) or before[name].candidates[0].label == "cat"
     assert b"cat/" not in copy.read_bytes()
     enroll(copy, "kitten", [gallery / "cat"])
     assert answers(copy)["cat"].label == "kitten"
 
 
-def test_the_gallery_is_kept_in_step_and_training_names_what_it_would_lose(tmp_path, copy, gallery, moon, falcn):
+def test_the_gallery_is_kept_in_step_and_training_names_what_it_dropped(tmp_path, copy, gallery, moon, falcn):
     folder = shutil.copytree(gallery, tmp_path / "gallery")
     (folder / "sky/moon").mkdir(parents=True)
     shutil.copy(gallery / "rocket/near.jpg", folder / "sky/moon/0.jpg")
@@ -114,7 +114,7 @@ def test_the_gallery_is_kept_in_step_and_training_names_what_it_would_lose(tmp_p
     assert (len(list(folder.glob(".falcn/trash/cat/*"))), (folder / "cat").exists()) == (5, False)
     status, _, warnings = falcn("train", gallery, "-o", copy, "--encoder", "classic")
     assert status == 0
-    assert "will lose labels of which the gallery has no photos: sky/moon." in warnings
+    assert "Dropped the labels of which the gallery has no photos: sky/moon." in warnings
 
 
 def test_forgetting_trashes_the_photos_that_the_label_was_taught_by_and_no_others(tmp_path, gallery, falcn):
@@ -175,20 +175,28 @@ def test_keypoints_come_and_go_with_their_labels(tmp_path):
     assert {label for label, _ in in_clutter("astronaut")} == {None}
 
 
-def test_a_model_that_outgrows_its_few_labels_gets_stricter(tmp_path, gallery, moon):
+def test_a_fourth_label_costs_the_first_three_nothing_and_forgetting_undoes_it(tmp_path, gallery, moon):
     for label in ("cat", "coffee", "rocket"):
         shutil.copytree(gallery / label, tmp_path / "few" / label)
-    path = tmp_path / "few.falcn"
-    train(tmp_path / "few", path, Settings(encoders=["classic"]))
-
-    def threshold():
-        with open_model(path) as file:
-            return file.manifest.scale.threshold
-
-    before = threshold()
+    train(tmp_path / "few", path := tmp_path / "few.falcn", Settings(encoders=["classic"]))
+    before = answers(path)
     enroll(path, "the moon", [moon])
-    assert before < threshold() == 0.6
-    assert answers(path)["coffee"].label == "coffee"
+    after = answers(path)
+    assert after.pop("the moon").label == "the moon"
+    for name, result in after.items():
+        assert result.label == before[name].label
+        assert set(before[name].candidates) <= set(result.candidates)
+    forget(path, "the moon")
+    for name, result in answers(path).items():
+        assert (result.label, result.candidates) == (before[name].label, before[name].candidates)
+
+
+def test_forgetting_again_and_again_does_not_wear_the_index(copy):
+    model = EditableModel(copy)
+    before = model.index.embeddings()
+    for _ in range(30):
+        model._reindex(np.ones(len(before), bool))
+    assert model.index.embeddings() == pytest.approx(before, abs=1e-5)
 
 
 def test_a_video_is_enrolled_under_the_names_that_training_gives_its_frames(copy, tmp_path):

@@ -9,10 +9,12 @@ routes = Blueprint("inbox", __name__)
 
 @routes.get("/inbox")
 def groups() -> Response:
+    """The inbox's groups, and what is not yet in one."""
     grouped, unsorted = workspace().inbox.groups()
     return answer({"groups": grouped, "unsorted": unsorted})
 
 
 @routes.post("/inbox/sort")
 def sort() -> Response:
-    return answer(workspace().lanes["inbox"].start("Grouping", workspace().inbox.sort))
+    """Start grouping the inbox, and give the job."""
+    return answer(workspace().runners["inbox"].start("Grouping", workspace().inbox.sort))

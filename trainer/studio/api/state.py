@@ -14,7 +14,8 @@ routes = Blueprint("state", __name__)
 def state() -> Response:
     """All that changes by itself. The page asks for it about once a second."""
     space = workspace()
-    jobs = {name: lane.job for name, lane in space.lanes.items()}  # first, so that a job that is done has its model
+    # First, so that a job that is done has its model.
+    jobs = {kind: runner.job for kind, runner in space.runners.items()}
     brief, unusable = None, None
     if isinstance(found := space.models.look(), ModelError):
         unusable = words_of(found)
@@ -23,9 +24,10 @@ def state() -> Response:
     return answer({"jobs": jobs, "model": brief, "unusable": unusable, "fleet": space.devices.state()})
 
 
-@routes.post("/jobs/<lane>/cancel")
-def cancel(lane: str) -> Response:
-    if lane not in workspace().lanes:
-        raise GoneError(f"there are no jobs of the kind '{lane}'")
-    workspace().lanes[lane].cancel()
+@routes.post("/jobs/<kind>/cancel")
+def cancel(kind: str) -> Response:
+    """Cancel the running job of this kind, if there is one."""
+    if kind not in workspace().runners:
+        raise GoneError(f"there are no jobs of the kind '{kind}'")
+    workspace().runners[kind].cancel()
     return answer()

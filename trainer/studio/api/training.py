@@ -14,15 +14,17 @@ routes = Blueprint("training", __name__)
 
 @routes.post("/train")
 def train() -> Response:
+    """Start training with the body's `Choices`, and give the job."""
     choices, models = body(Choices), workspace().models
     if choices.preset not in (*PRESETS, classic.NAME):
         raise FalcnError(f"no preset is named '{choices.preset}'")
     choices.settings()  # refuses a wrong rate now
-    return answer(workspace().lanes["training"].start("Training", lambda progress: models.train(choices, progress)))
+    return answer(workspace().runners["training"].start("Training", lambda progress: models.train(choices, progress)))
 
 
 @routes.get("/reports")
 def reports() -> Response:
+    """The latest and the previous model, each with its report."""
     models = workspace().models
     runs = models.runs()
 
@@ -32,6 +34,7 @@ def reports() -> Response:
             "id": contents.id,
             "encoders": contents.encoders,
             "labels": list(contents.labels),
+            "unfiled": model.unfiled_labels,
             "bytes": sum(contents.parts.values()),
             "report": contents.report,
             "run": runs.get(contents.id),
@@ -43,5 +46,6 @@ def reports() -> Response:
 
 @routes.get("/model")
 def download() -> Response:
+    """The latest model's file."""
     name = workspace().library.root.name or "model"
     return send_file(workspace().models.latest().path, as_attachment=True, download_name=f"{name}.falcn")

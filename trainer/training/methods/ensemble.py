@@ -31,14 +31,17 @@ class Ensemble(Classifier):
         self._others = [Classifier(*arguments) for arguments in others]
 
     def embed(self, features: Array) -> Array:
+        """Give the first member's embeddings of photos x views x features."""
         return super().embed(features[..., : self._columns[0].stop])
 
     def evidence(self, features: Array) -> Array:
+        """Give a row for each view of each photo, with each label's evidence after the vote."""
         others = zip(self._others, self._columns[1:], strict=True)
         each = [super().evidence(features), *(member.evidence(features[..., own]) for member, own in others)]
         return np.array([majority_vote(ballots, len(ballots)) for ballots in zip(*each, strict=True)])
 
     def parts(self, clusters: FALCN) -> dict[str, bytes]:
+        """Give the model file's parts for all the members, by name."""
         parts = super().parts(clusters)
         parts.pop(RBF_PART, None)  # a vote cannot be enrolled into
         for number, member in enumerate(self._others, 1):

@@ -25,6 +25,7 @@ export function trainView() {
     choice(h("input", { type: "radio", name: "preset", value, checked: value === "balanced" }), ...words, "boxed"),
   );
   const closed = h("input", { type: "checkbox" }),
+    drop = h("input", { type: "checkbox" }),
     losses = h("div.stack.tight"),
     start = button("Train", null, { symbol: "train", kind: "primary", type: "submit" });
   const choices = form(
@@ -48,7 +49,12 @@ export function trainView() {
     actions = h("div.row");
 
   async function train(false_match_rate) {
-    await startJob("train", { preset: choices.elements.preset.value, closed_set: closed.checked, false_match_rate });
+    await startJob("train", {
+      preset: choices.elements.preset.value,
+      closed_set: closed.checked,
+      drop_enrolled: drop.checked,
+      false_match_rate,
+    });
     progress.scrollIntoView({ block: "nearest", behavior: "smooth" });
   }
 
@@ -86,6 +92,12 @@ export function trainView() {
         ),
       lost.length > 0 &&
         notice("warn", `The next model will not know these, of which the gallery has no photos: ${some(lost)}.`),
+      latest?.unfiled.length > 0 &&
+        choice(
+          drop,
+          "Drop enrolled photos",
+          `Train even if the gallery lacks the photos that a command enrolled: ${some(latest.unfiled)}.`,
+        ),
     );
   }
 
@@ -93,6 +105,7 @@ export function trainView() {
     const told = model && (await get("reports"));
     if (told?.latest?.id !== store.state.model?.id) return; // it has changed again, which calls this again
     latest = told?.latest;
+    drop.checked = false; // consent is for one model only
     warn();
     fill(
       actions,

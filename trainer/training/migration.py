@@ -1,12 +1,13 @@
-"""Opening models of release 0.1.0 for enrolling. They hold the RBF network's arrays nowhere but in its graph."""
+"""Reading a model's RBF network. Those of release 0.1.0 hold its arrays nowhere but in its graph."""
 
 import msgspec
 import numpy as np
-import onnx
 from onnx import numpy_helper
 
+from edge_agent.modelfile.archive import ModelFile
 from trainer.estimators.kernels import Kernel
 from trainer.estimators.rbf_head import RBFHead
+from trainer.graphs.parts import RBF_PART, read_part
 
 
 class _Notes(msgspec.Struct):
@@ -17,9 +18,13 @@ class _Notes(msgspec.Struct):
     degree: int = 1
 
 
-def recover_head(graph: bytes) -> RBFHead | None:
-    """The arrays in such a model's `head` part, or None if that is no RBF network."""
-    model = onnx.load_from_string(graph)
+def read_head(file: ModelFile) -> RBFHead | None:
+    """The arrays of a model's RBF network, or None if it has no labels or another kind of head."""
+    if RBF_PART in file.manifest.parts:
+        return RBFHead.from_bytes(file.read(RBF_PART))
+    if "head" not in file.manifest.parts:
+        return None
+    model = read_part(file, "head")
     if not (text := {entry.key: entry.value for entry in model.metadata_props}.get("falcn.head")):
         return None
     notes = msgspec.json.decode(text, type=_Notes)
