@@ -44,10 +44,12 @@ def read_named(path: Path, *, full_size: bool = False) -> "Image":
 
 
 def print_picture_json(image: str, fields: Mapping[str, object]) -> None:
+    """Print a line of JSON with the picture's name and these fields."""
     print_json({"image": image, **fields})
 
 
 def print_unreadable(image: str, error: PictureError, as_json: bool) -> None:
+    """Say why a picture cannot be read: as a line of JSON, or else on standard error."""
     if as_json:
         print_picture_json(image, {"error": str(error)})
     else:

@@ -45,6 +45,7 @@ class Subgraphs:
 
 
 def fused_onnx(subgraphs: Subgraphs) -> bytes:
+    """Join the encoders and the decision into one ONNX graph, and give its bytes."""
     networks = {
         part: undo_optimizations(onnx.load_from_string(as_onnx(subgraphs.parts, part)))
         for part in subgraphs.networks

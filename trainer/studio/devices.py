@@ -43,6 +43,8 @@ class _Remembered(Struct, frozen=True):
 
 
 class Signer(Struct, frozen=True):
+    """The signing key's file, its fingerprint, and its public half as PEM."""
+
     path: str
     fingerprint: str
     public: str
@@ -101,23 +103,27 @@ class Devices:
         self._join(broker, ExitStack())
 
     def start_trial(self) -> None:
+        """Start a broker inside the studio, and join it."""
         from trainer.demo.broker import embedded_broker
 
         stack = ExitStack()
         self._join(_OtherBroker(stack.enter_context(embedded_broker())), stack, trial=True)
 
     def leave(self) -> None:
+        """Disconnect, and clear the events."""
         with self._lock:
             self._fleet, self._trial, self._error = None, False, None
             self._stack.close()
             self._events.clear()
 
     def line(self) -> tuple[Fleet, Key]:
+        """The fleet and the key for a command. Without a broker it raises `FalcnError`."""
         if not (self._fleet and self._key):
             raise FalcnError("no broker is connected: connect one under Devices")
         return self._fleet, self._key
 
     def state(self) -> FleetState:
+        """All that the page shows of the broker and its devices."""
         fleet, key = self._fleet, self._key
         return FleetState(
             broker=fleet.address if fleet and self._trial else self._suggested.url,

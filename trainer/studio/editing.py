@@ -46,6 +46,7 @@ class Editor:
 
     @property
     def latest(self) -> Step | None:
+        """The last step that can be undone, if any."""
         return next(reversed(self._steps), None)
 
     def create(self, label: str) -> str:
@@ -64,6 +65,7 @@ class Editor:
         return step
 
     def move(self, names: list[str], label: str | None) -> Step:
+        """Move photos to a label's folder or, with None, to the strangers."""
         folder = self._folder(label)
         if label is None and len(names) > 1:  # training takes the strangers in one folder for one thing
             folder /= next(name for n in itertools.count(1) if not (folder / (name := f"group {n}")).exists())
@@ -75,6 +77,7 @@ class Editor:
         return step
 
     def remove(self, names: list[str]) -> Step:
+        """Move photos to the trash."""
         with self._step() as step:
             paths = [path for path in self._paths(names) if not path.is_relative_to(self._root / TRASH)]
             self._carry(step, ((path, self._in_trash(path)) for path in paths))
@@ -82,6 +85,7 @@ class Editor:
         return step
 
     def restore(self, names: list[str]) -> Step:
+        """Move photos from the trash to where they were."""
         trash = self._root / TRASH
         with self._step() as step:
             paths = [path for path in self._paths(names) if path.is_relative_to(trash)]
@@ -112,6 +116,7 @@ class Editor:
         return step
 
     def remove_label(self, label: str) -> Step:
+        """Move a label's photos to the trash, and remove its folder if that is then empty."""
         with self._lock:
             folder = self._named_folder(label)
             step = self.remove(self._names_in(folder))

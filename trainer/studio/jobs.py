@@ -47,9 +47,11 @@ class JobRunner:
 
     @property
     def busy(self) -> bool:
+        """Whether a job has yet to end."""
         return self.job is not None and self.job.state in ("running", "cancelling")
 
     def start(self, title: str, work: Callable[[Progress], object]) -> Job:
+        """Run `work` on a thread, and give its job. While another runs, it raises `FalcnError`."""
         with self._lock:
             if self.job and self.busy:
                 raise FalcnError(f"{self.job.title} is still under way: wait for it, or cancel it")
@@ -65,6 +67,7 @@ class JobRunner:
                 self._update(state="cancelling")
 
     def close(self) -> None:
+        """Cancel any job, and wait for its end."""
         self.cancel()
         if self._thread:
             self._thread.join()

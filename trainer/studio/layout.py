@@ -36,6 +36,7 @@ Layout = list[Island]
 
 
 def map_of(path: Path) -> Layout:
+    """Lay out the clusters and the photos of the model at `path`."""
     with open_model(path) as model:
         index, table = model.table("index", IndexTable), model.table("photos", PhotoTable)
         labels = [label.name for label in model.manifest.labels]

@@ -46,6 +46,7 @@ class Item:
 
     @property
     def taught(self) -> bool:
+        """Whether training reads it."""
         return self.shelf in ("gallery", "strangers")
 
 
@@ -57,6 +58,7 @@ class Library:
         self._items: dict[str, Item] = {}
 
     def scan(self) -> list[Item]:
+        """List the files on every shelf as they are now."""
         items: dict[str, Item] = {}
         for shelf, folder in _SHELVES:
             if shelf == "gallery" or (self.root / folder).is_dir():
@@ -93,6 +95,7 @@ class Library:
         return path
 
     def name_of(self, path: Path) -> str:
+        """The name by which the page knows a path in the gallery."""
         return as_text(path.relative_to(self.root).as_posix())
 
     def fingerprint(self, items: list[Item]) -> str:

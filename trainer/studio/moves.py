@@ -21,10 +21,12 @@ class Move(NamedTuple):
 
     @classmethod
     def noted(cls, source: Path, target: Path) -> "Move":
+        """The record of a move that has just been made."""
         return cls(source, target, _mark(target))
 
     @property
     def stands(self) -> bool:
+        """Whether what was moved is still at `target`."""
         return os.path.lexists(self.target) and _mark(self.target) == self.mark
 
 
@@ -51,6 +53,7 @@ def can_rename(source: Path, target: Path) -> bool:
 
 
 def rename_folder(source: Path, target: Path) -> Move:
+    """Rename a folder that `can_rename` allows, and give the move."""
     target.parent.mkdir(parents=True, exist_ok=True)
     source.rename(target)
     return Move.noted(source, target)

@@ -16,15 +16,18 @@ _SHEET_TILE_SIDE, _TILE_SIDE, _LARGE_SIDE = 64, 320, 1280
 
 
 def jpeg(picture: Image, side: int) -> bytes:
+    """The picture as a JPEG of at most `side` pixels."""
     return cv2.imencode(".jpg", fit_within(picture, side), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 
 @lru_cache(maxsize=4096)
 def tile(photo: Photo, version: str) -> bytes:
+    """A small JPEG of a photo, which is cached for as long as its `version` holds."""
     return jpeg(photo.read(_TILE_SIDE), _TILE_SIDE)
 
 
 def large(photo: Photo) -> bytes:
+    """A JPEG of a photo for the viewer."""
     return jpeg(photo.read(), _LARGE_SIDE)
 
 

@@ -19,6 +19,8 @@ _CAMERA_SIDE = 640
 
 
 class Corruption(Struct, frozen=True):
+    """The strength of each camera fault, from 0 to 1."""
+
     noise: Strength = 0.0
     darkness: Strength = 0.0
     blur: Strength = 0.0
@@ -45,6 +47,7 @@ class Searches:
         self._pictures: dict[str, Image] = {}
 
     def keep(self, picture: Image) -> str:
+        """Keep a picture, and give the key to ask for it by."""
         with self._lock:
             self._pictures = dict(list(self._pictures.items())[1 - _KEPT :]) | {(key := secrets.token_hex(8)): picture}
         return key

@@ -25,6 +25,7 @@ _THREADS = 8
 
 
 def create_app(workspace: Workspace, token: str, ticket: str) -> Flask:
+    """The studio as a WSGI application. Requests need the `token`, which the `ticket` fetches once."""
     mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say otherwise, and modules insist
     app = Flask(__name__, static_folder="page")
     app.config["MAX_CONTENT_LENGTH"] = MAX_FILE_BYTES

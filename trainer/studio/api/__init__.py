@@ -11,15 +11,18 @@ T = TypeVar("T")
 
 
 def workspace() -> Workspace:
+    """The workspace that this request is for."""
     found: Workspace = current_app.extensions["workspace"]
     return found
 
 
 def body(kind: type[T]) -> T:
+    """The request's JSON, decoded as `kind`."""
     return msgspec.json.decode(request.get_data(), type=kind)
 
 
 def answer(value: object = None) -> Response:
+    """A response that holds the value as JSON."""
     return Response(msgspec.json.encode(value), mimetype="application/json")
 
 

@@ -11,11 +11,13 @@ routes = Blueprint("clusters", __name__)
 
 @routes.get("/map")
 def layout() -> Response:
+    """Each cluster's place on the map, with its photos."""
     return answer(workspace().models.latest().layout)
 
 
 @routes.get("/map/<int:cluster>")
 def island_sheet(cluster: int) -> Response:
+    """A cluster's thumbnails as one JPEG."""
     model = workspace().models.latest()
     if not (island := next((island for island in model.layout if island.cluster == cluster), None)):
         raise GoneError(f"the model has no cluster {cluster}")

@@ -26,14 +26,20 @@ _UNPORTABLE = re.compile(r'[\x00-\x1f\\<>:"|?*]')
 
 
 class Selection(Struct):
+    """Photos, by their names in the listing."""
+
     names: list[str]
 
 
 class Filing(Selection):
+    """Photos and the label to give them. None makes them strangers."""
+
     label: str | None
 
 
 class Naming(Struct):
+    """A label and, for renaming, its new name."""
+
     label: str
     to: str = ""
 
@@ -99,6 +105,7 @@ def upload() -> Response:
 
 @routes.post("/photos/samples")
 def add_samples() -> Response:
+    """Add the sample photos, and give the step that undoes it."""
     with tempfile.TemporaryDirectory(prefix="falcn-") as folder:
         samples.write_gallery(Path(folder))
         step = Step(0)
@@ -109,38 +116,45 @@ def add_samples() -> Response:
 
 @routes.post("/photos/move")
 def move() -> Response:
+    """Move the photos of a `Filing`, and give the step."""
     filing = body(Filing)
     return _told(workspace().editor.move(filing.names, filing.label))
 
 
 @routes.post("/photos/remove")
 def remove() -> Response:
+    """Move a `Selection` to the trash, and give the step."""
     return _told(workspace().editor.remove(body(Selection).names))
 
 
 @routes.post("/photos/restore")
 def restore() -> Response:
+    """Take a `Selection` out of the trash, and give the step."""
     return _told(workspace().editor.restore(body(Selection).names))
 
 
 @routes.post("/labels")
 def create_label() -> Response:
+    """Make a label's folder, and give the label as the gallery spells it."""
     return answer({"label": workspace().editor.create(body(Naming).label)})
 
 
 @routes.post("/labels/rename")
 def rename_label() -> Response:
+    """Rename a label, and give the step."""
     naming = body(Naming)
     return _told(workspace().editor.rename(naming.label, naming.to))
 
 
 @routes.post("/labels/remove")
 def remove_label() -> Response:
+    """Move a label's photos to the trash, and give the step."""
     return _told(workspace().editor.remove_label(body(Naming).label))
 
 
 @routes.post("/undo/<int:step>")
 def undo(step: int) -> Response:
+    """Take a step back, and give a few words on the result."""
     return answer({"words": workspace().editor.undo(step)})
 
 

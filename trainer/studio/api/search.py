@@ -21,15 +21,19 @@ _SHOWN, _PREVIEW_SIDE = 12, 800
 
 
 class Question(Struct):
+    """A kept picture's key, the camera faults to add to it, and the photos that the user has marked."""
+
     picture: str
     spoiling: Corruption = Corruption()
     relevant: list[str] = []
     irrelevant: list[str] = []
 
     def pixels(self) -> Image:
+        """The picture with its faults."""
         return self.spoiling.of(workspace().searches[self.picture])
 
     def judged(self) -> Search:
+        """The search for that picture, with the marks applied."""
         search = workspace().models.latest().feedback.search(self.pixels())
         search.judge(self.relevant, self.irrelevant)
         return search
@@ -48,6 +52,7 @@ def choose() -> Response:
 
 @routes.post("/search")
 def ask() -> Response:
+    """The model's result for a `Question`, and a preview of the picture."""
     picture = body(Question).pixels()
     result = workspace().models.latest().feedback.recognizer.recognize(picture, _SHOWN)
     preview = base64.b64encode(previews.jpeg(picture, _PREVIEW_SIDE)).decode()
@@ -56,6 +61,7 @@ def ask() -> Response:
 
 @routes.post("/search/rank")
 def rank() -> Response:
+    """The photos for a `Question`, ranked by its marks."""
     return answer(body(Question).judged().ranking(_SHOWN))
 
 

@@ -14,7 +14,7 @@ import { mapView } from "./views/map.js";
 import { searchView } from "./views/search.js";
 import { trainView } from "./views/train.js";
 
-const working = (lane) => isBusy(store.state.jobs[lane]);
+const working = (kind) => isBusy(store.state.jobs[kind]);
 const VIEWS = [
   { id: "gallery", title: "Gallery", build: galleryView, note: () => shelf("gallery").length },
   { id: "train", title: "Train", build: trainView, note: () => working("training") },

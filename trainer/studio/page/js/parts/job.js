@@ -8,17 +8,17 @@ import { bar, button, notice } from "./pieces.js";
 
 export const startJob = (path, value) => post(path, value).finally(refreshState);
 
-/** An element that follows the jobs of a lane that `concern` the view. `done` renders a job's result. */
-export function jobPanel(lane, { done = () => null, concern = () => true } = {}) {
+/** An element that follows the jobs of a kind that `concern` the view. `done` renders a job's result. */
+export function jobPanel(kind, { done = () => null, concern = () => true } = {}) {
   const panel = h("div"),
     words = h("p.grow"),
     meter = h("div");
   // The button outlives each report of progress, or a click on it could be lost.
-  const cancel = button("Cancel", () => startJob(`jobs/${lane}/cancel`));
+  const cancel = button("Cancel", () => startJob(`jobs/${kind}/cancel`));
   const running = h("div.card.stack", h("div.row", h("span.spinner"), words, cancel), meter);
 
   watch(
-    ({ state }) => state.jobs[lane],
+    ({ state }) => state.jobs[kind],
     (job) => {
       if (!job || !concern(job)) return fill(panel);
       if (job.state === "done") return fill(panel, done(job.result, job));
