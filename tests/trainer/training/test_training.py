@@ -101,15 +101,15 @@ def test_the_same_gallery_gives_the_same_file(gallery, model, tmp_path):
     assert (tmp_path / "again.falcn").read_bytes() == model.read_bytes()
 
 
-def test_an_interruption_leaves_the_previous_model(gallery, tmp_path):
+def test_an_interruption_leaves_the_previous_model(gallery, toy_model, tmp_path):
     def interrupt(step, *_):
         if step == "Checking the file":
             raise KeyboardInterrupt
 
-    (tmp_path / "shop.falcn").write_bytes(b"previous")
+    (tmp_path / "shop.falcn").write_bytes(previous := toy_model.read_bytes())
     with pytest.raises(KeyboardInterrupt):
         train(gallery, tmp_path / "shop.falcn", CLASSIC, interrupt)
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"previous"]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [previous]
 
 
 @pytest.mark.parametrize(
