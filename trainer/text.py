@@ -15,7 +15,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def first_of(items: Sequence[str], most: int = 4) -> str:
+def join_first(items: Sequence[str], most: int = 4) -> str:
     """Join the first `most` items with semicolons, and say how many more there are."""
     return "; ".join(items[:most]) + (f"; and {len(items) - most:,} more" if len(items) > most else "")
 

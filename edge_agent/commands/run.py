@@ -46,9 +46,9 @@ def _start(args: argparse.Namespace) -> "Agent":
         raise ConfigError("no model is named: add --model MODEL.falcn, or --trust NAME.pub to wait for a pushed one")
 
     from edge_agent.console import log_to_console
-    from edge_agent.runtime.memory import share_one_heap
+    from edge_agent.runtime.memory import use_one_malloc_arena
     from edge_agent.service.agent import Agent
 
-    share_one_heap()
+    use_one_malloc_arena()
     log_to_console()
     return Agent(config)

@@ -66,7 +66,7 @@ def _save(
 ) -> None:
     from edge_agent.cameras.grab import grab_frame
     from edge_agent.pictures.boxes import crop
-    from edge_agent.pictures.drawing import annotate, best_guesses
+    from edge_agent.pictures.drawing import annotate, candidate_lines
     from edge_agent.video.zone import in_frame_coordinates
 
     image, zones = grab_frame(camera, link).image, camera.areas
@@ -84,7 +84,7 @@ def _save(
     print(printable(f"{path}: {image.shape[1]}x{image.shape[0]}"))
     for name, result in results.items():
         verdict = "match" if result.objects else f"no match, which takes {camera.threshold:g}"
-        print(printable(f"  {name or 'whole frame'}: {verdict}: {', '.join(best_guesses(result))}"))
+        print(printable(f"  {name or 'whole frame'}: {verdict}: {', '.join(candidate_lines(result))}"))
 
 
 def _write(picture: "Image", wanted: Path, *, plain: bool) -> Path:

@@ -27,7 +27,7 @@ def annotate(image: Image, zones: dict[str | None, Box], results: dict[str | Non
         for thing in result.objects if result else []:
             outline(thing.box, color)
         left, top = outline(zone, color)
-        for row, text in enumerate(([name] if name else []) + (best_guesses(result) if result else []), 1):
+        for row, text in enumerate(([name] if name else []) + (candidate_lines(result) if result else []), 1):
             (length, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
             x, y = left + 2 * line, top + 2 * line + row * pitch
             cv2.rectangle(canvas, (x, y - pitch), (x + length + 2 * line, y), (0, 0, 0), cv2.FILLED)
@@ -37,7 +37,7 @@ def annotate(image: Image, zones: dict[str | None, Box], results: dict[str | Non
     return canvas
 
 
-def best_guesses(result: Result) -> list[str]:
+def candidate_lines(result: Result) -> list[str]:
     """Give a line of text for each of the first three candidates or, without labels, nearest photos."""
     candidates = [f"{candidate.label} {candidate.score:.2f}" for candidate in result.candidates]
     return (candidates or [f"{near.image} {near.similarity:.2f}" for near in result.neighbors])[:3]

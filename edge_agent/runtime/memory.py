@@ -13,7 +13,7 @@ def trim() -> None:
         _GLIBC.malloc_trim(0)
 
 
-def share_one_heap() -> None:
+def use_one_malloc_arena() -> None:
     """Make threads that start from now on share one malloc arena, or each would keep its own freed frames."""
     if _GLIBC:
         _GLIBC.mallopt(_M_ARENA_MAX, 1)

@@ -3,6 +3,7 @@
 python -m tests.releases.record
 """
 
+import os
 import shutil
 import tempfile
 from importlib.metadata import version
@@ -75,4 +76,5 @@ def record(kept, scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
+        os.environ["XDG_CONFIG_HOME"] = name  # Keeps the device's pinned key out of the user's own.
         record(Path(__file__).with_name(version("falcn")), Path(name))

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge_agent.errors import FalcnError
+from edge_agent.pictures.saving import free_name
 from edge_agent.text import as_text
 from trainer.clustering import Placement
-from trainer.gallery.filing import free_name
 from trainer.progress import Progress, silent, track
 from trainer.templates import template
 
@@ -21,14 +21,14 @@ SHEET = "groups.html"
 _MOST_SHOWN = 60
 
 
-class Sorted(NamedTuple):
+class ClusteredPhoto(NamedTuple):
     """A photo's file, and its place in the clustering."""
 
     path: Path
     placement: Placement
 
 
-def by_group(photos: Iterable[Sorted]) -> dict[str, list[Sorted]]:
+def by_group(photos: Iterable[ClusteredPhoto]) -> dict[str, list[ClusteredPhoto]]:
     """Collect each group's photos, highest membership first, under a name that sorts like the group's number."""
     groups = defaultdict(list)
     for photo in sorted(photos, key=lambda photo: (photo.placement.cluster, -photo.placement.membership)):
@@ -46,7 +46,9 @@ def check_target(target: Path, source: Path) -> None:
         raise FalcnError(f"{target.parent}: no such folder for the gallery")
 
 
-def write_gallery(target: Path, groups: dict[str, list[Sorted]], link: bool, progress: Progress = silent) -> None:
+def write_gallery(
+    target: Path, groups: dict[str, list[ClusteredPhoto]], link: bool, progress: Progress = silent
+) -> None:
     """Copy or `link` each group's photos into a sub-folder of `target`. If that fails, `target` is left empty."""
     target.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft", dir=target) as draft:
@@ -73,7 +75,7 @@ def _fill(folder: Path, photos: list[Path], link: bool) -> None:
                 shutil.copystat(photo, place)
 
 
-def _sheet(groups: dict[str, list[Sorted]]) -> str:
+def _sheet(groups: dict[str, list[ClusteredPhoto]]) -> str:
     """Of a large group it shows both ends: the firmest photos, and the likeliest mistakes."""
     half = _MOST_SHOWN // 2
     shown = {name: photos[:half] + photos[half:][-half:] for name, photos in groups.items()}

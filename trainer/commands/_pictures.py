@@ -19,7 +19,7 @@ def pictures_in(folder: str) -> list[str]:
     from edge_agent.pictures.files import SUFFIXES, find_files, is_picture
     from trainer.gallery import videos
     from trainer.gallery.folder import check_folder
-    from trainer.text import count, first_of
+    from trainer.text import count, join_first
 
     check_folder(Path(folder))
     pictures, others = list[str](), list[str]()
@@ -28,7 +28,7 @@ def pictures_in(folder: str) -> list[str]:
     if not pictures:
         raise FalcnError(f"{folder} holds no pictures{', and this command reads no videos' if others else ''}")
     if others:
-        note = f"Left out {count(len(others), 'video')}: {as_text(first_of(others))}."
+        note = f"Left out {count(len(others), 'video')}: {as_text(join_first(others))}."
         print(printable(note), file=sys.stderr)
     return pictures
 

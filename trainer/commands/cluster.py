@@ -39,10 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from trainer.clustering import ENCODERS, Placement, sort_photos
     from trainer.clustering.spectral import STEPS
-    from trainer.clustering.writing import SHEET, Sorted, by_group, check_target, write_gallery
+    from trainer.clustering.writing import SHEET, ClusteredPhoto, by_group, check_target, write_gallery
     from trainer.graphs.encoders.loading import load_encoders
     from trainer.progress import ProgressBars
-    from trainer.text import count, first_of
+    from trainer.text import count, join_first
 
     if args.link and not args.output:
         raise FalcnError("--link needs -o GALLERY, the folder for the links")
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     with ProgressBars() as progress:
         places = sort_photos(paths, encoders, progress, round(STEPS * _DETAILS[args.detail]))
         pairs = zip(paths, places, strict=True)
-        groups = by_group(Sorted(path, place) for path, place in pairs if isinstance(place, Placement))
+        groups = by_group(ClusteredPhoto(path, place) for path, place in pairs if isinstance(place, Placement))
         if args.output and groups:
             write_gallery(args.output, groups, args.link, progress)
 
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
     if not args.json:
         for name, photos in groups.items():
             names = [as_text(photo.path.relative_to(args.folder)) for photo in photos]
-            print(printable(f"{name}: {count(len(photos), 'photo')}: {first_of(names, 3)}"))
+            print(printable(f"{name}: {count(len(photos), 'photo')}: {join_first(names, 3)}"))
     if args.output and groups:
         wrote = f"Wrote {count(len(groups), 'group')}. See {as_text(args.output / SHEET)}"
         print(printable(wrote), file=sys.stderr if args.json else sys.stdout)

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from trainer.text import count, first_of
+    from trainer.text import count, join_first
     from trainer.training.model_info import read_model_info
     from trainer.training.summary import training_summary
 
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
         "Model": f"{contents.id}, format {contents.format}",
         "Encoders": ", ".join(contents.encoders),
         "Index": f"{count(contents.photos, 'photo')} in {count(contents.clusters, 'cluster')}",
-        "Labels": first_of([f"{name} ({size})" for name, size in contents.labels.items()], _LABELS_LISTED) or "none",
+        "Labels": join_first([f"{name} ({size})" for name, size in contents.labels.items()], _LABELS_LISTED) or "none",
         "Parts": ", ".join(f"{name} {size / 1e3:,.0f} kB" for name, size in contents.parts.items()),
     }
     for title, text in rows.items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trainer.evaluation.results import Evaluation
-from trainer.text import count, first_of, percent, printable_lines
+from trainer.text import count, join_first, percent, printable_lines
 from trainer.training.summary import finding_lines, rates_table
 
 
@@ -20,13 +20,13 @@ def evaluation_notes(evaluation: Evaluation) -> Iterator[str]:
     """Yield a sentence on the hardest faults, on each kind of photo left out, and on each finding."""
     shares = [(worst or 0, fault) for fault, (clean, *_, worst) in evaluation.by_fault.items() if worst != clean]
     if faults := [f"{fault.replace('_', ' ')} {percent(share)}" for share, fault in sorted(shares)[:3]]:
-        yield f"First candidate right under the hardest faults: {first_of(faults)}."
+        yield f"First candidate right under the hardest faults: {join_first(faults)}."
     if not evaluation.strangers:
         yield "To measure false matches, add --strangers FOLDER."
     if evaluation.untaught:
-        yield f"Counted as strangers, because the model has no such label: {first_of(evaluation.untaught)}."
+        yield f"Counted as strangers, because the model has no such label: {join_first(evaluation.untaught)}."
     if evaluation.in_gallery:
-        yield f"Left out, because the model was trained on them: {first_of(evaluation.in_gallery)}."
+        yield f"Left out, because the model was trained on them: {join_first(evaluation.in_gallery)}."
     if evaluation.report.unlabeled:
         yield f"Left out, for want of a label: {count(evaluation.report.unlabeled, 'photo')}."
     yield from finding_lines(evaluation.report)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from edge_agent.errors import FalcnError
 from edge_agent.pictures.files import SUFFIXES, find_files, is_visible
-from edge_agent.pictures.saving import free_name as free_name
+from edge_agent.pictures.saving import free_name
 from edge_agent.storage import replacing
 from edge_agent.text import as_text
 from trainer.gallery import videos

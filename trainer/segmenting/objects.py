@@ -20,7 +20,7 @@ _LEAST_SHARE = 0.15
 _TRIMMINGS = 3
 
 
-def find_made_things(picture: Image) -> Array:
+def find_man_made_objects(picture: Image) -> Array:
     """Give a boolean mask of the pixels of a BGR picture that belong to man-made objects."""
     colors = cv2.cvtColor(picture, cv2.COLOR_BGR2Lab).astype(np.float64)
     sample = colors[rim(picture.shape)]

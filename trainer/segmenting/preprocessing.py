@@ -11,7 +11,7 @@ from edge_agent.pictures import Image, backdrop, cleaning
 from edge_agent.pictures.resizing import fit_within
 from trainer.arrays import Array
 from trainer.drawing import scaled, stacked, tile
-from trainer.segmenting.objects import find_made_things, rim
+from trainer.segmenting.objects import find_man_made_objects, rim
 
 SIDE = 320
 _COLUMNS = 4
@@ -36,7 +36,7 @@ def stages_of(frame: Image) -> list[Stage]:
     bright = cleaning.restore_exposure(denoised)
     smooth = classic.blur(bright)
     foreground, by_what = _otsu(bright)
-    made = find_made_things(smooth)
+    made = find_man_made_objects(smooth)
     square = cleaning.clean(frame, classic.SIZE)
     gain = (bright.mean() + 1e-9) / (denoised.mean() + 1e-9)
     return [

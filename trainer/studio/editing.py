@@ -13,7 +13,7 @@ from edge_agent.text import as_text
 from trainer.gallery.filing import TRASH, file_photo, folder_for
 from trainer.gallery.folder import OWN_FOLDER
 from trainer.gallery.labels import as_label
-from trainer.gallery.live_photos import live_videos, other_halves
+from trainer.gallery.live_photos import live_photo_partners, live_videos
 from trainer.studio.library import INBOX, STRANGERS, GoneError, Library
 from trainer.studio.moves import Move, can_rename, move_file, prune, rename_folder
 from trainer.text import count
@@ -165,7 +165,7 @@ class Editor:
         self._check_free(source for source, _ in checked)
         for source, target in checked:
             # Under a name that makes a Live Photo with another file, the gallery would hide the video.
-            step.moves.append(move := move_file(source, target, lambda path: bool(other_halves(path))))
+            step.moves.append(move := move_file(source, target, lambda path: bool(live_photo_partners(path))))
             self._carry_facts(step, source, move.target)
             step.moves += [move_file(clip, move.target.with_suffix(clip.suffix)) for clip in live_videos(source)]
         for folder in {source.parent for source, _ in checked}:

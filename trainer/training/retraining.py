@@ -15,7 +15,7 @@ from trainer.encoding.photos import thumbnail
 from trainer.gallery.filing import TRASH
 from trainer.gallery.folder import Photo, list_photos
 from trainer.graphs.parts import RBF_PART
-from trainer.text import count, first_of
+from trainer.text import count, join_first
 from trainer.training.migration import read_head
 from trainer.training.report import MOST_LISTED, Report
 
@@ -38,8 +38,10 @@ class EnrolledPhotosError(FalcnError):
         by_label: dict[str, list[str]] = {}
         for photo in photos:
             by_label.setdefault(photo.label, []).append(photo.name.rpartition("/")[2])
-        parts = [f"'{label}' ({count(len(names), 'photo')}: {first_of(names, 3)})" for label, names in by_label.items()]
-        self.lost = first_of(parts, MOST_LISTED)
+        parts = [
+            f"'{label}' ({count(len(names), 'photo')}: {join_first(names, 3)})" for label, names in by_label.items()
+        ]
+        self.lost = join_first(parts, MOST_LISTED)
         super().__init__(f"{as_text(model)} would lose what was enrolled into it: {self.lost}. {remedies}")
 
 

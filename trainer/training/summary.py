@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from trainer.text import count, first_of, percent, printable_lines
+from trainer.text import count, join_first, percent, printable_lines
 from trainer.training.report import FEW_PHOTOS, Report
 
 MEANINGS = {
@@ -70,7 +70,7 @@ def finding_lines(report: Report) -> Iterator[str]:
         "The same photo is under two labels; keep it under one": [" = ".join(g[:3]) for g in report.contradictions],
         "Perhaps mislabelled": [f"{suspect.image} looks like {suspect.looks_like}" for suspect in report.suspects],
     }
-    yield from (f"{title}: {first_of(items)}." for title, items in findings.items() if items)
+    yield from (f"{title}: {join_first(items)}." for title, items in findings.items() if items)
     if report.judgements:
         yield f"Learned from {count(report.judgements, 'saved judgement')}."
     yield from (f"Skipped {skipped.image}: {skipped.reason}." for skipped in report.skipped)

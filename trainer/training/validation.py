@@ -19,7 +19,7 @@ _QUERIES_PER_HELD_OUT_LABEL = 16
 """So that one label with hundreds of photos does not set the threshold alone."""
 
 
-class Answers(NamedTuple):
+class FoldPredictions(NamedTuple):
     """Predictions for some photos, by number: the best label and its evidence, each as photos x views."""
 
     photos: Array
@@ -31,9 +31,9 @@ class Answers(NamedTuple):
 class Validation:
     """Answers for new photos of known labels, for photos of held-out labels, and for held-out strangers."""
 
-    known: Answers
-    held_out: Answers
-    strangers: Answers
+    known: FoldPredictions
+    held_out: FoldPredictions
+    strangers: FoldPredictions
     labels: int
 
 
@@ -68,9 +68,11 @@ def cross_validate(
             (gallery, held_out[:_QUERIES_PER_FOLD]),
             (strangers, np.flatnonzero(fold.strangers)),
         )
-        answers.append([Answers(photos, *fitted.predict(examples.features[photos])) for examples, photos in queries])
+        answers.append(
+            [FoldPredictions(photos, *fitted.predict(examples.features[photos])) for examples, photos in queries]
+        )
     known, others, strange = (
-        Answers(*map(np.concatenate, zip(*kind, strict=True))) for kind in zip(*answers, strict=True)
+        FoldPredictions(*map(np.concatenate, zip(*kind, strict=True))) for kind in zip(*answers, strict=True)
     )
     return Validation(known, others, strange, labels=int(gallery.labels.max()) + 1)
 

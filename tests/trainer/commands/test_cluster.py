@@ -52,7 +52,7 @@ def test_files_of_one_name_are_numbered_without_searching(tmp_path, monkeypatch)
     looks, lexists = [], os.path.lexists
     monkeypatch.setattr(os.path, "lexists", lambda path: looks.append(path) or lexists(path))
     names = ["a (3).jpg"] + ["a.jpg"] * 50
-    photos = [writing.Sorted(tmp_path / str(n) / name, Placement(0, 1, b"")) for n, name in enumerate(names)]
+    photos = [writing.ClusteredPhoto(tmp_path / str(n) / name, Placement(0, 1, b"")) for n, name in enumerate(names)]
     writing.write_gallery(tmp_path / "sorted", {"group": photos}, link=True)
     assert {link.readlink() for link in (tmp_path / "sorted/group").iterdir()} == {photo.path for photo in photos}
     assert len(looks) < 2 * len(names)

@@ -4,7 +4,7 @@ import pytest
 
 from edge_agent.pictures.files import read_picture
 from tests.support.things import with_toy
-from trainer.segmenting.objects import find_made_things
+from trainer.segmenting.objects import find_man_made_objects
 from trainer.segmenting.preprocessing import draw, stages_of
 
 RNG = np.random.default_rng(0)
@@ -20,7 +20,7 @@ def meadow():
 
 def test_a_large_object_is_told_from_a_background_of_two_kinds():
     picture, ball = meadow()
-    assert (find_made_things(picture) == ball).mean() > 0.98
+    assert (find_man_made_objects(picture) == ball).mean() > 0.98
 
 
 def test_the_stages_mend_a_dark_and_speckled_picture():

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from trainer.training.calibration import LEAST_EVIDENCE, label_scale
-from trainer.training.validation import Answers, Validation
+from trainer.training.validation import FoldPredictions, Validation
 
 
 def answers(highest, photos=200):
     evidence = np.random.default_rng(0).uniform(0, highest, (photos, 20))
-    return Answers(np.arange(photos), np.zeros(evidence.shape, int), evidence)
+    return FoldPredictions(np.arange(photos), np.zeros(evidence.shape, int), evidence)
 
 
 def threshold(held_out, strangers, rate=0.05, closed_set=False, own=0, labels=40):

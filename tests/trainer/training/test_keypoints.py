@@ -16,7 +16,7 @@ from tests.support.things import poster, room, write_photos
 from trainer.training import Settings, train
 from trainer.training.keypoints.selection import keypoint_candidates
 from trainer.training.summary import training_summary
-from trainer.training.validation import Answers
+from trainer.training.validation import FoldPredictions
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +89,7 @@ def test_only_labels_that_the_network_has_not_proved_itself_on_are_tried():
     labels = np.array(one + named + sides + copies + hard + unlabeled)
     copy_of = np.where(labels == 3, 99, np.arange(len(labels)))
     asked = np.flatnonzero(np.isin(labels, [1, 2, 4]))
-    always_one = Answers(asked, np.ones((len(asked), 1), int), np.ones((len(asked), 1)))
+    always_one = FoldPredictions(asked, np.ones((len(asked), 1), int), np.ones((len(asked), 1)))
     assert set(labels[keypoint_candidates(labels, copy_of, always_one)]) == {0, 2, 3}
 
 

@@ -24,7 +24,7 @@ from trainer.training.keypoints.indexing import build_table
 from trainer.training.keypoints.references import describe
 from trainer.training.report import FEW_PHOTOS, KeypointFindings, share
 from trainer.training.settings import Settings
-from trainer.training.validation import Answers
+from trainer.training.validation import FoldPredictions
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class FittedKeypoints:
     findings: KeypointFindings
 
 
-def keypoint_candidates(labels: Array, copies: Array, known: Answers) -> Array:
+def keypoint_candidates(labels: Array, copies: Array, known: FoldPredictions) -> Array:
     """Give the numbers of the photos whose labels cross-validation did not show the network to recognise."""
     groups, count = labels + 1, labels.max() + 2
     distinct = np.bincount(np.unique(np.column_stack([groups, renumber(copies)]), axis=0)[:, 0], minlength=count)

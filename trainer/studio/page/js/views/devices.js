@@ -11,7 +11,7 @@ import { brokerCard, newDeviceCard } from "./devices-setup.js";
 
 const TONES = { done: "good", pending: "warn", skipped: "warn", failed: "bad" };
 
-/** What came of an errand. Devices with the same outcome share a line. */
+/** What came of a command. Devices with the same outcome share a line. */
 export const outcomes = (results) =>
   h(
     "div.stack.tight",
@@ -29,8 +29,8 @@ export function devicesView() {
     trouble = h("div"),
     list = h("div.stack"),
     broker = h("div.lone", brokerCard());
-  const errand = jobPanel("fleet", { done: outcomes, concern: ({ title }) => title !== "Fetching pictures" });
-  const fleet = h("div.columns.reversed", h("div.stack", trouble, errand, list, newDeviceCard()), eventsCard());
+  const job = jobPanel("fleet", { done: outcomes, concern: ({ title }) => title !== "Fetching pictures" });
+  const fleet = h("div.columns.reversed", h("div.stack", trouble, job, list, newDeviceCard()), eventsCard());
 
   function render({ joined, address, trial, error, devices, model, busy }) {
     [broker.hidden, fleet.hidden] = [joined, !joined];
@@ -82,7 +82,7 @@ export function devicesView() {
 }
 
 function deviceCard({ name, online, status }, model, busy) {
-  const errand = (path) => () => startJob(`fleet/${path}`, { devices: [name] }),
+  const command = (path) => () => startJob(`fleet/${path}`, { devices: [name] }),
     current = Boolean(model) && status?.model === model;
   const edition = current
     ? pill("Latest model", "accent")
@@ -99,8 +99,8 @@ function deviceCard({ name, online, status }, model, busy) {
       online &&
         h(
           "div.row",
-          button("Roll back", errand("rollback"), { symbol: "undo", disabled: busy || !status?.model }),
-          button("Push", errand("push"), {
+          button("Roll back", command("rollback"), { symbol: "undo", disabled: busy || !status?.model }),
+          button("Push", command("push"), {
             symbol: "up",
             kind: current ? "" : "primary",
             disabled: busy || !model || current,
