@@ -95,6 +95,11 @@ class Outbox:
         self._uptime = math.ceil(uptime)
         self.delivered = self._receipts[self._uptime] = before
 
+    def take_back(self, since: int) -> None:
+        """Note that the broker has lost the records from a position on, though it may have acknowledged them."""
+        self.delivered = max(self.first, min(self.delivered, since))
+        self._receipts = {second: min(before, self.delivered) for second, before in self._receipts.items()}
+
     def settle(self, uptime: float, seconds: float) -> None:
         """Forget the records that the broker acknowledged so many seconds of its uptime ago."""
         self._uptime = math.ceil(uptime)

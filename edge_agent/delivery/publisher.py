@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import threading
 import time
 from collections import Counter
@@ -12,7 +13,7 @@ import msgspec
 
 from edge_agent.delivery.outbox import Outbox
 from edge_agent.delivery.records import OutboxRecord
-from edge_agent.mqtt.connection import TOO_LARGE, Connection
+from edge_agent.mqtt.connection import HUNG_UP, TOO_LARGE, Connection
 from edge_agent.mqtt.link import Link
 from edge_agent.protocol.events import Event, abridged
 from edge_agent.protocol.topics import Topics
@@ -22,10 +23,8 @@ log = logging.getLogger(__name__)
 
 _WINDOW = 16
 _RETRY_SECONDS = 5.0
-_BURST = 500
-"""Half of what mosquitto by default queues for a subscriber."""
-_LARGE_BYTES, _TRIES = 4096, 3
-"""An event of this size that has so often cost the connection is taken to be over a limit that was not stated."""
+_TRIES = 3
+"""An event that fails so often in a row, alone and as the largest yet, is taken to be over a limit that is unstated."""
 
 
 class _Marker(msgspec.Struct, frozen=True):
@@ -45,14 +44,14 @@ class OutboxPublisher:
     has been up for `resend_seconds` after acknowledging it.
 
     A retained marker follows the events. Each new connection reads it back, and starts behind it: a broker that has
-    lost events has lost their marker too. After a first burst, at most `rate` events go out in a second.
+    lost events has lost their marker too. At most `rate` events go out in a second, after half as many.
     """
 
     def __init__(self, outbox: Outbox, link: Link, topics: Topics, resend_seconds: float, rate: float) -> None:
         self.refusal: str | None = None
         """Why the broker turns events down, while it does."""
         self._outbox, self._link, self._resend_seconds = outbox, link, resend_seconds
-        self._pace = RateLimiter(_BURST, 1 / rate)
+        self._pace = RateLimiter(math.ceil(rate / 2), 1 / rate)  # enough to last from one `poll` to the next
         self._lock = threading.RLock()
         self._connection: Connection | None = None
         self._next, self._ever_sent = 0, outbox.end
@@ -61,8 +60,11 @@ class OutboxPublisher:
         self._marker_topic: str | None = topics.delivered
         self._unmarked: OutboxRecord | None = None
         self._largest_taken = 0
+        """On this connection: the next may be to a broker with another limit."""
         self._failures: Counter[int] = Counter()
-        """For each position, how often its record has failed while it was the largest yet."""
+        """For each position, how often its record has failed in a row while it was the largest yet."""
+        self._blamed = False
+        """Whether this connection has counted such a failure."""
         link.on_connect(self._connected)
 
     def publish(self, events: list[Event]) -> None:
@@ -84,15 +86,17 @@ class OutboxPublisher:
         """Close the link and the outbox. A broker that saw us off in good order needs nothing sent again."""
         parted = self._link.close()
         with self._lock:
+            safe = parted and self._connection is not None  # until its marker is read, it may have lost anything
             self._connection = None
-            self._outbox.forget(before=self._outbox.delivered if parted else 0)
+            self._outbox.forget(before=self._outbox.delivered if safe else 0)
             self._outbox.close()
 
     def _connected(self, connection: Connection) -> None:
         with self._lock:
-            if self._retry_at is None:
-                self._failures.update(filter(self._is_suspect, self._unanswered))
+            if not self._blamed:  # connections break without this event too, so the network is the likelier cause
+                del self._failures[self._outbox.delivered]
             self._connection, self._unmarked, self._unanswered = None, None, set()
+            self._largest_taken, self._blamed = 0, False
             if self._marker_topic and self._outbox.first < self._ever_sent:
                 connection.read_retained(self._marker_topic, partial(self._resume, connection))
             else:
@@ -107,6 +111,8 @@ class OutboxPublisher:
                 start = next((at + 1 for at in same_seq if _Marker.of(outbox[at]) == marker), 0)
             if start > outbox.delivered:
                 outbox.acknowledge(start, self._link.uptime)
+            else:
+                outbox.take_back(start)
             self._connection = connection
             self._rewind(start)
 
@@ -119,6 +125,8 @@ class OutboxPublisher:
         while self._connection and self._retry_at is None and self._may_send():
             position, record = self._next, self._outbox[self._next]
             payload = abridged(record.payload) if self._failures[position] >= _TRIES else record.payload
+            if self._is_untried(position):
+                self._mark()  # so that earlier events are not repeated if this one costs the connection
             self._unanswered.add(position)
             self._next, self._ever_sent = position + 1, max(self._ever_sent, position + 1)
             self._connection.publish(record.topic, payload, partial(self._answered, position, record, len(payload)))
@@ -133,9 +141,6 @@ class OutboxPublisher:
 
     def _is_untried(self, position: int) -> bool:
         return position >= self._outbox.first and len(self._outbox[position].payload) > self._largest_taken
-
-    def _is_suspect(self, position: int) -> bool:
-        return self._is_untried(position) and len(self._outbox[position].payload) > _LARGE_BYTES
 
     def _answered(self, position: int, record: OutboxRecord, size: int, refusal: str | None) -> None:
         with self._lock:
@@ -164,12 +169,20 @@ class OutboxPublisher:
             self._failures[position] = _TRIES
             self._rewind(position)
             return False
+        if refusal not in ("not authorized", "quota exceeded") and self._is_untried(position):
+            self._count_failure(position, record)
+        if refusal == HUNG_UP:
+            return False
         if refusal != self.refusal:
             log.warning("the broker refuses events (%s), so they stay here: check its rules", refusal)
-        if refusal != "not authorized" and self._is_suspect(position):
-            self._failures[position] += 1
         self.refusal, self._retry_at = refusal, time.monotonic() + _RETRY_SECONDS
         return False
+
+    def _count_failure(self, position: int, record: OutboxRecord) -> None:
+        # If it fails abridged too, its size was not the cause, and it is tried whole again.
+        self._failures[position], self._blamed = (self._failures[position] + 1) % (_TRIES + 1), True
+        if self._failures[position] == _TRIES and not self.refusal:
+            log.warning("event %d (%d bytes) may be too large: it is tried abridged", record.seq, len(record.payload))
 
     def _mark(self) -> None:
         if self._connection and self._marker_topic and self._unmarked:
@@ -177,6 +190,6 @@ class OutboxPublisher:
             self._connection.publish(self._marker_topic, marker, self._marker_answered, retain=True)
 
     def _marker_answered(self, refusal: str | None) -> None:
-        if refusal and self._marker_topic:
+        if refusal not in (None, HUNG_UP) and self._marker_topic:
             log.warning("the broker refuses %s (%s), so a reconnect repeats events", self._marker_topic, refusal)
             self._marker_topic = None

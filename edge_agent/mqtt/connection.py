@@ -36,6 +36,8 @@ _NO_BROKER = "it does not answer as a broker: check the port, TLS and the client
 _TOO_PLAIN = "falcn needs retained messages and QoS 1, and this broker has one of them turned off"
 TOO_LARGE = "it takes messages of up to"
 """How the reason begins when a message is over the limit that the broker has stated."""
+HUNG_UP = "it hangs up, perhaps at the message's size"
+"""The reason for the message that was next to be answered when the connection ended. Only a run of these tells much."""
 
 OnAnswer = Callable[[str | None], None]
 """Called with None when the broker has acknowledged a message, or with its reason for refusing it."""
@@ -135,7 +137,7 @@ class Connection:
         return connection
 
     def publish(self, topic: str, payload: bytes, on_answer: OnAnswer, *, retain: bool = False) -> None:
-        """Send with QoS 1. If the connection is lost first, `on_answer` is never called."""
+        """Send with QoS 1. If the connection is lost first, `on_answer` is not called, except by `blame_loss`."""
         largest = getattr(self._heard.terms, "MaximumPacketSize", math.inf)
         with self._lock:
             if _HEADER_BYTES + len(topic.encode()) + len(payload) > largest:
@@ -185,6 +187,13 @@ class Connection:
             due += self._finish_reads(messages)
             self._send_queue()
         return due, [Message(message.topic, bytes(message.payload), message.retain) for message in messages]
+
+    def blame_loss(self) -> None:
+        """Refuse the message whose answer was due next, if any. Some brokers hang up in place of refusing one."""
+        with self._lock:
+            topic, on_answer = next(iter(self._awaited.values()), (None, None))
+        if topic and on_answer:
+            on_answer(HUNG_UP)
 
     def close(self, *, goodbye: bool) -> None:
         """Without a goodbye, the broker publishes the will."""

@@ -11,7 +11,7 @@ from functools import partial
 from paho.mqtt.client import topic_matches_sub
 
 from edge_agent.errors import FalcnError
-from edge_agent.mqtt.connection import TIMEOUT_SECONDS, Connection, Message, check_settings
+from edge_agent.mqtt.connection import HUNG_UP, TIMEOUT_SECONDS, Connection, Message, check_settings
 from edge_agent.mqtt.settings import BrokerError, BrokerSettings
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class Link:
         self._waiting: dict[str, Message] = {}
         self._in_flight: set[str] = set()
         self._refused: dict[str, tuple[float, float]] = {}
-        """For each topic that the broker has refused: when, and how long to leave it alone."""
+        """For each topic whose last message the broker has refused: when, and how long to leave it alone."""
         self._awaited = False
         self._first_error: str | None = self.error
         self._tried, self._closing, self._parted = threading.Event(), threading.Event(), threading.Event()
@@ -65,7 +65,7 @@ class Link:
         with self._lock:
             self._handlers.append((pattern, handler))
             if self._connection:
-                self._connection.subscribe(pattern, partial(self._note_refusal, pattern))
+                self._subscribe(self._connection, pattern)
 
     def on_connect(self, listener: Callable[[Connection], None]) -> None:
         """Call `listener` with each connection that opens from now on."""
@@ -90,6 +90,10 @@ class Link:
             self._waiting[topic] = Message(topic, payload, retained=False)
             self._send_waiting()
 
+    def _subscribe(self, connection: Connection, pattern: str) -> None:
+        # Under a name of its own, since being allowed to read a topic must not end the pause in writing it.
+        connection.subscribe(pattern, partial(self._note_refusal, f"a subscription to {pattern}"))
+
     def _send_waiting(self) -> None:
         for topic in [topic for topic in self._waiting if topic not in self._in_flight]:
             if self._connection and time.monotonic() >= sum(self._refused.get(topic, ())):
@@ -107,11 +111,15 @@ class Link:
 
     def _note_refusal(self, topic: str, refusal: str | None) -> None:
         if not refusal:
+            self._refused.pop(topic, None)
             return
-        if topic not in self._refused:
+        _, earlier = self._refused.get(topic, (0.0, 0.0))
+        # A lost connection may be the network's fault, so its pauses start short, and the first few pass in silence.
+        shortest = _FIRST_PAUSE_SECONDS if refusal == HUNG_UP else _LONGEST_PAUSE_SECONDS
+        pause = min(4 * max(earlier, shortest), _LONGEST_REFUSAL_SECONDS)
+        if earlier <= _LONGEST_PAUSE_SECONDS < pause:
             log.warning("broker %s refuses %s (%s): check its rules", self.settings.address, topic, refusal)
-        _, pause = self._refused.get(topic, (0, _LONGEST_PAUSE_SECONDS))
-        self._refused[topic] = time.monotonic(), min(4 * pause, _LONGEST_REFUSAL_SECONDS)
+        self._refused[topic] = time.monotonic(), pause
 
     def _keep_connected(self) -> None:
         pause = _FIRST_PAUSE_SECONDS
@@ -141,11 +149,14 @@ class Link:
                     answer()
                 for message in messages:
                     self._dispatch(message)
+                with self._lock:
+                    self._send_waiting()  # a topic's pause may be over
             self._parted.set()
         finally:
             with self._lock:
                 self._connection = None
             connection.close(goodbye=self._parted.is_set())
+            connection.blame_loss()
 
     def _may_part(self, connection: Connection) -> bool:
         with self._lock:
@@ -155,7 +166,7 @@ class Link:
         with self._lock:
             self._connection = connection
             for pattern in dict(self._handlers):
-                connection.subscribe(pattern, partial(self._note_refusal, pattern))
+                self._subscribe(connection, pattern)
             self._in_flight.clear()
             self._waiting |= self._retained
             if self._will and not self._closing.is_set():

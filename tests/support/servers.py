@@ -76,13 +76,15 @@ class MediaMtx(Server):
 class Relay:
     """A stretch of network before a port. While `silent`, it swallows everything and closes nothing.
 
-    Each new connection is held up for `delay` seconds.
+    Each new connection is held up for `delay` seconds. For each of the `snags` in turn, it hangs up on the first data
+    that holds those bytes.
     """
 
     def __init__(self, target, delay=0):
         self.delay = delay
         self.silent = False
         self.swallowed = b""
+        self.snags = []
         self._target = target
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
@@ -133,6 +135,9 @@ class Relay:
             if data := end.recv(2**16):
                 if end in self._cut:
                     self.swallowed = self.swallowed[-(2**16) :] + data
+                elif self.snags and self.snags[0] in data:
+                    self.cut()
+                    del self.snags[0]
                 else:
                     peer.sendall(data)
                 return

@@ -56,7 +56,7 @@ def test_events_wait_for_a_broker_that_is_down_at_start(tmp_path):
         publisher.publish([event()] * 100)
         assert outbox.depth == 100
         broker.start()
-        wait_until(lambda: len(numbers(subscriber)) == 100 and outbox.depth == 0)
+        poll_until(publisher, lambda: len(numbers(subscriber)) == 100 and outbox.depth == 0)
     assert numbers(subscriber) == list(range(1, 101))
     assert not any(message.retain for message in subscriber.messages)
 
@@ -77,6 +77,21 @@ def test_events_that_a_dying_broker_acknowledged_are_sent_again(tmp_path):
                 wait_until(lambda: numbers(subscriber) == [1, 2, 3, 4, 5])
 
 
+@pytest.mark.parametrize("marker_read", [False, True])
+def test_a_stop_just_after_a_broker_has_lost_events_keeps_them(tmp_path, broker, marker_read):
+    outbox, link = Outbox(tmp_path, 100), Link(BrokerSettings(broker.url))
+    link.on_connect((connections := []).append)
+    with closing(OutboxPublisher(outbox, link, Topics("shop"), 30, 4)) as publisher:
+        link.start()
+        publisher.publish([event()] * 6)
+        poll_until(publisher, lambda: outbox.depth == 0)
+        broker.kill()
+        broker.start()
+        wait_until(lambda: len(connections) == 2 and not link.error and (outbox.depth or not marker_read))
+    with Subscriber(broker.port) as subscriber, delivery(broker.url, tmp_path):
+        wait_until(lambda: 6 in numbers(subscriber))
+
+
 def test_a_silent_partition_is_noticed_and_nothing_is_lost(tmp_path, broker, subscriber):
     with Relay(broker.port) as path, delivery(f"127.0.0.1:{path.port}", tmp_path) as (publisher, outbox, _):
         publisher.publish([event()])
@@ -85,7 +100,7 @@ def test_a_silent_partition_is_noticed_and_nothing_is_lost(tmp_path, broker, sub
         publisher.publish([event()] * 40)
         wait_until(lambda: b'"seq":2' in path.swallowed)
         path.silent = False
-        wait_until(lambda: len(numbers(subscriber)) == 41)
+        poll_until(publisher, lambda: len(numbers(subscriber)) == 41)
     assert numbers(subscriber) == list(range(1, 42))
 
 
@@ -166,18 +181,64 @@ def test_a_broker_that_refuses_the_marker_still_gets_every_event(tmp_path):
 
 
 @pytest.mark.parametrize("limit", ["max_packet_size 3000", "message_size_limit 3000"], ids=["stated", "unstated"])
-def test_an_oversized_event_arrives_abridged_and_in_its_place(tmp_path, limit, monkeypatch):
+@pytest.mark.parametrize("size", [2700, 9000])
+def test_an_oversized_event_arrives_abridged_and_in_its_place(tmp_path, limit, size, monkeypatch):
     monkeypatch.setattr(module, "_RETRY_SECONDS", 0.05)
     with Mosquitto(tmp_path, limit) as broker, Subscriber(broker.port) as subscriber:
         with delivery(broker.url, tmp_path) as (publisher, outbox, _):
-            publisher.publish([event(), replace(event(), details={"story": "x" * 9000}), event()])
+            publisher.publish([event(), replace(event(), details={"story": "x" * size}), event()])
             poll_until(publisher, lambda: 3 in numbers(subscriber))
         assert [(e["seq"], e["label"], "abridged" in e) for e in subscriber.events()] == [
             (1, "tea", False),
             (2, "tea", True),
             (3, "tea", False),
         ]
+        assert (outbox.dropped, arrivals(subscriber).count(1)) == (0, 1)
+
+
+def test_a_limit_that_a_restarted_broker_has_gained_is_found(tmp_path):
+    large = replace(event(), details={"story": "x" * 2700})
+    with Mosquitto(tmp_path) as broker, delivery(broker.url, tmp_path) as (publisher, outbox, _):
+        publisher.publish([large])
+        wait_until(lambda: outbox.depth == 0)
+        broker.kill()
+        with (tmp_path / "mosquitto.conf").open("a") as settings:
+            settings.write("message_size_limit 3000\n")
+        broker.start()
+        publisher.publish([large, event()])
+        poll_until(publisher, lambda: outbox.depth == 0)
         assert outbox.dropped == 0
+
+
+EVENT, MARKER = b"/match", b"/delivered"
+
+
+@pytest.mark.parametrize(
+    "snags", [[EVENT, EVENT, MARKER, EVENT, EVENT], [EVENT] * 4], ids=["on other messages too", "abridged too"]
+)
+def test_connections_that_break_for_other_reasons_leave_an_event_whole(tmp_path, broker, subscriber, snags):
+    with Relay(broker.port) as path, delivery(f"127.0.0.1:{path.port}", tmp_path) as (publisher, outbox, _):
+        publisher.publish([event()])
+        poll_until(publisher, lambda: marked(subscriber) == 1)
+        path.snags += snags
+        publisher.publish([replace(event(), details={"price": "2.49"})])
+        poll_until(publisher, lambda: 2 in numbers(subscriber))
+    assert (subscriber.events()[1]["details"], path.snags, outbox.dropped) == ({"price": "2.49"}, [], 0)
+
+
+def test_an_oversized_retained_message_holds_up_no_event(tmp_path, caplog):
+    with (
+        Mosquitto(tmp_path, "message_size_limit 3000") as broker,
+        Subscriber(broker.port) as subscriber,
+        delivery(broker.url, tmp_path) as (publisher, _, link),
+    ):
+        link.subscribe("config", print)  # as for Home Assistant's discovery
+        link.retain("config", bytes(4000))
+        link.retain("state", b"1")
+        publisher.publish([event()] * 2)
+        poll_until(publisher, lambda: numbers(subscriber) == [1, 2] and "refuses config" in caplog.text)
+    assert subscriber.payloads("state")
+    assert not any("abridged" in event for event in subscriber.json("falcn/+/+/match"))
 
 
 def test_an_event_that_is_too_large_even_so_is_counted_and_blocks_nothing(tmp_path):
