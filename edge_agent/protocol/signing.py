@@ -45,6 +45,11 @@ def fingerprint(key: bytes) -> str:
     return hashlib.sha256(key).hexdigest()[:12]
 
 
+def distrust(key: bytes) -> str:
+    """A device's refusal of a public key that it does not trust. A workstation knows that by these words."""
+    return f"it does not trust key {fingerprint(key)}"
+
+
 def device_fingerprint(key: bytes) -> str:
     """The name by which a workstation pins a device's public key. It is long enough that no other key has it."""
     return hashlib.sha256(key).hexdigest()[:32]

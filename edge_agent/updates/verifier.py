@@ -28,7 +28,7 @@ from edge_agent.protocol.commands import (
     signed_request,
     signed_response,
 )
-from edge_agent.protocol.signing import fingerprint, is_signed_by
+from edge_agent.protocol.signing import distrust, is_signed_by
 from edge_agent.updates.identity import DeviceIdentity
 from edge_agent.updates.keyring import Keyring
 
@@ -119,7 +119,7 @@ class CommandVerifier:
         if envelope.protocol != PROTOCOL:
             raise RefusedError(f"it speaks protocol {PROTOCOL}, not {envelope.protocol}: use one release of falcn")
         if envelope.key not in trusted:
-            raise RefusedError(f"it does not trust key {fingerprint(envelope.key)}")
+            raise RefusedError(distrust(envelope.key))
         if not is_signed_by(envelope.key, envelope.signature, signed_request(envelope.request)):
             raise RefusedError("the signature is wrong")
         try:

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from edge_agent.errors import FalcnError
 from edge_agent.protocol.channel import Channel, KeyExchange
 from edge_agent.protocol.commands import (
     PROTOCOL,
@@ -18,7 +19,7 @@ from edge_agent.protocol.signing import device_fingerprint, is_signed_by
 from trainer.fleet.keys import Key
 
 
-class UnverifiedError(Exception):
+class UnverifiedError(FalcnError):
     """A response is not known to be the device's. The message says what to tell the user if no better one comes."""
 
 

@@ -10,9 +10,10 @@ from typing import Literal
 from edge_agent.errors import FalcnError
 from edge_agent.protocol.commands import CHECK_SECONDS, RefusedError, Rollback, Rotate
 from trainer.fleet.connection import Fleet
+from trainer.fleet.handshake import UnverifiedError
 from trainer.fleet.keys import Key
-from trainer.fleet.pinning import inherit_pins, pin
-from trainer.fleet.session import DeviceSession, SessionLostError
+from trainer.fleet.pinning import inherit_pins, pin, pinned
+from trainer.fleet.session import DeviceSession, DistrustError, SessionLostError
 from trainer.progress import Progress, silent
 
 _FIRST_WAIT_SECONDS, _RETURN_SECONDS = 2.0, 30.0
@@ -63,17 +64,19 @@ def rotate(
     inherit_pins(key, successor)
 
     def operation(session: DeviceSession) -> str:
-        session.key = key
+        session.key, refuser = key, None
         try:
             session.begin()
-        except RefusedError:
-            pass  # it may have been rotated already
+        except DistrustError as error:  # it has been rotated already
+            refuser = error.signer
         else:
             if session.new_key:
                 pin(successor, session.device, session.new_key)
             session.ask(Rotate(successor.public))
         session.key = successor
         session.begin()
+        if refuser and refuser != pinned(successor, session.device):  # with no pin, anyone could have signed that
+            raise UnverifiedError(f"something with the key {refuser} has answered in its place: try again")
         return f"trusts key {successor.fingerprint}, and not {key.fingerprint}"
 
     return run_on_devices(fleet, devices, key, operation, stay=stay, report=step_counter("Rotating", progress))
@@ -137,7 +140,7 @@ def _retry(
         sent_before = session.bytes_sent
         try:
             return "done", operation(session)
-        except RefusedError as error:
+        except (RefusedError, UnverifiedError) as error:
             return "failed", str(error)
         except SessionLostError as error:
             fruitless = 0 if session.bytes_sent - sent_before > _FRUITFUL_BYTES else fruitless + 1

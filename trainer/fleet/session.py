@@ -7,6 +7,7 @@ from queue import Empty
 
 from edge_agent.errors import FalcnError
 from edge_agent.protocol.commands import Command, RefusedError, Reply, digest
+from edge_agent.protocol.signing import device_fingerprint, distrust
 from trainer.fleet.connection import Fleet, ReplyQueue
 from trainer.fleet.handshake import Handshake, UnverifiedError
 from trainer.fleet.keys import Key
@@ -23,8 +24,16 @@ class SessionLostError(FalcnError):
     """The session broke off. A new one may get further."""
 
 
+class DistrustError(RefusedError):
+    """The device key with the fingerprint `signer` has signed that the session's key is not trusted."""
+
+    def __init__(self, refusal: str, signer: str) -> None:
+        super().__init__(refusal)
+        self.signer = signer
+
+
 class DeviceSession:
-    """Sends commands and gives their replies. A refusal is raised as `RefusedError`.
+    """Sends commands and gives their replies. Raises `RefusedError`, or `UnverifiedError` if no answer is the device's.
 
     `latest` is the last reply, which says what the device runs. `new_key` is the device's, if this was first contact.
     """
@@ -92,9 +101,11 @@ class DeviceSession:
                 continue
             unanswered.remove(response.to)
             self.latest = reply or self.latest
+            if response.refusal == distrust(self.key.public):
+                raise DistrustError(response.refusal, device_fingerprint(response.key))
             if not reply or reply.refusal:
                 raise (SessionLostError if response.stale else RefusedError)((reply or response).refusal)
             return reply
         if doubt:
-            raise RefusedError(str(doubt))
+            raise doubt
         raise SessionLostError("it does not answer: check the broker's access rules for command/ and reply/")

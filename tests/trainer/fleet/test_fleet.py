@@ -4,17 +4,21 @@ import json
 import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from edge_agent.pictures.files import read_picture
+from edge_agent.updates.identity import DeviceIdentity
+from edge_agent.updates.keyring import Keyring
 from edge_agent.updates.manager import ModelManager
+from edge_agent.updates.verifier import CommandVerifier
 from tests.support.cameras import jpeg
 from tests.support.fleet import connect, device, edition, model_id, new_key
 from tests.support.servers import Mosquitto
 from tests.support.waiting import free_port, wait_until
 from trainer.commands import main
-from trainer.fleet import collect, operations, push, pushing, roll_back, rotate
+from trainer.fleet import collect, operations, pin, push, pushing, roll_back, rotate, session
 from trainer.gallery import samples
 from trainer.gallery.folder import read_gallery
 
@@ -136,6 +140,28 @@ def test_rotation_retires_the_old_key_for_good_and_can_be_repeated(tmp_path, bro
             assert rotate(fleet, ["shop"], key, new)[0].state == "done"
             assert "does not trust" in roll_back(fleet, ["shop"], key)[0].note
             wait_until(lambda: fleet.device("shop").status.updates.keys == [new.fingerprint])
+
+
+def test_a_rotation_that_cannot_verify_the_device_fails(tmp_path, broker, key, monkeypatch):
+    monkeypatch.setattr(session, "_GENUINE_SECONDS", 0.0)
+    new = new_key(tmp_path / "new")
+    with device(tmp_path, broker.url, trust=[key.pub, new.pub]) as agent, connect(broker) as fleet:
+        pin(key, "shop", "0" * 32)
+        pin(new, "shop", agent.status.updates.device_key)
+        [outcome] = rotate(fleet, ["shop"], key, new)
+    assert (outcome.state, "is pinned" in outcome.note) == ("failed", True)
+
+
+def test_a_stranger_cannot_say_that_the_old_key_is_retired(tmp_path, broker, key):
+    """The first answer comes under another device key, and the later ones are genuine."""
+    new = new_key(tmp_path / "new")
+    stranger = CommandVerifier("shop", Keyring([new.public], tmp_path), DeviceIdentity(tmp_path), print)
+    with device(tmp_path, broker.url, trust=[key.pub, new.pub]) as agent, connect(broker) as fleet:
+        genuine = agent._commands._verifier
+        verifiers = iter([stranger])
+        agent._commands._verifier = SimpleNamespace(respond=lambda payload: next(verifiers, genuine).respond(payload))
+        [outcome] = rotate(fleet, ["shop"], key, new)
+    assert (outcome.state, "in its place" in outcome.note) == ("failed", True)
 
 
 def test_the_list_of_devices_shows_what_others_publish_as_text(tmp_path, broker, subscriber, model, key, capsys):
