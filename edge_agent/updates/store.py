@@ -69,18 +69,15 @@ class ModelStore:
     def read_ledger(self) -> Ledger:
         """The ledger or, if that is lost, the one that the files imply. This changes nothing on disk."""
         try:
-            ledger = read_record(self._ledger_path, Ledger(tagged=True))
+            ledger = read_record(self._ledger_path, Ledger())
         except FalcnError as error:
-            self.error = f"{error}, so the list of models was rebuilt from their files"
-            return self._rebuilt(damaged=True)
+            return self._instead(self._rebuilt(damaged=True), str(error))
         rebuilt = self._rebuilt(damaged=False)
         if ledger.pushed:
             lost = not self.path_of(ledger.pushed[-1].id).exists() and not _ids(rebuilt) <= _ids(ledger)
         else:
-            lost = bool(rebuilt.pushed) and not self._ledger_path.exists()
-        if lost:
-            self.error = f"{self._ledger_path} is missing or wrong, so the list of models was rebuilt from their files"
-        return rebuilt if lost else ledger
+            lost = not ledger.tagged  # such as no file, or `{}`
+        return self._instead(rebuilt, f"{self._ledger_path} is missing or wrong") if lost else ledger
 
     def open(self) -> Ledger:
         """Read the ledger, and put right what an earlier release, a kill or damage has left."""
@@ -89,8 +86,6 @@ class ModelStore:
         with suppress(OSError):  # it is tried again at the next start
             if self.error:
                 log.error("%s", self.error)
-                with suppress(FileNotFoundError):
-                    set_aside(self._ledger_path)
             if not ledger.tagged:
                 for entry in ledger.pushed:
                     self._tag(entry.id, "pushed")
@@ -99,7 +94,9 @@ class ModelStore:
         return ledger
 
     def write_ledger(self, ledger: Ledger) -> None:
-        """Raises `OSError` if even the reserve has no room for it."""
+        """Any other file of its name is set aside. Raises `OSError` if even the reserve has no room."""
+        if os.path.lexists(self._ledger_path) and not self._has_ledger():
+            log.warning("%s is no ledger of models: it is kept as %s", self._ledger_path, set_aside(self._ledger_path))
         self._reserve.spend_on(lambda: write_record(self._ledger_path, ledger))
 
     def path_of(self, model_id: str) -> Path:
@@ -126,8 +123,8 @@ class ModelStore:
 
     def add(self, model_id: str, download: Path) -> None:
         """Move a finished download into the store, unless a file of the user's is that model under its name."""
-        if not self._ledger_path.exists():  # or a kill now would look like a lost ledger
-            self.write_ledger(Ledger(tagged=True))
+        if not self._has_ledger():  # or a kill now would look like a lost ledger
+            self.write_ledger(self._rebuilt(damaged=False))
         if os.path.lexists(file := self._file(model_id)) and model_id not in self._tags():
             download.unlink()
             return
@@ -144,6 +141,17 @@ class ModelStore:
                     if not (self.configured and os.path.realpath(self.configured) == os.path.realpath(file)):
                         file.unlink(missing_ok=True)
                     tag.unlink()
+
+    def _has_ledger(self) -> bool:
+        with suppress(FalcnError):
+            ledger = read_record(self._ledger_path, Ledger())
+            return ledger.tagged or bool(ledger.pushed)
+        return False
+
+    def _instead(self, rebuilt: Ledger, fault: str) -> Ledger:
+        if rebuilt.pushed:  # otherwise nothing is lost, and the file may be the user's
+            self.error = f"{fault}, so the list of models was rebuilt from their files"
+        return rebuilt
 
     def _file(self, model_id: str) -> Path:
         return self._folder / f"{model_id}.falcn"

@@ -157,6 +157,18 @@ def test_the_users_files_in_the_models_folder_are_never_touched(tmp_path, model,
     assert {name: (folder / name).read_bytes() for name in theirs} == theirs
 
 
+@pytest.mark.parametrize("text", ['{"accounts": [1]}', "{}"])
+def test_the_users_own_ledger_stays_until_a_push_needs_its_name(tmp_path, model, successor, text):
+    (ledger := tmp_path / "models/ledger.json").parent.mkdir()
+    ledger.write_text(text)
+    started(tmp_path, model).close()
+    models = started(tmp_path, model)
+    assert (ledger.read_text(), models.error) == (text, None)
+    install(models, successor).close()
+    assert [path.read_text() for path in ledger.parent.glob("ledger.json.*")] == [text]
+    assert started(tmp_path, model).model_id == model_id(successor)
+
+
 def test_a_changed_file_displaces_the_pushed_model_openly_and_rollback_returns(tmp_path, model, successor):
     configured = Path(shutil.copy(model, tmp_path / "shop.falcn"))
     install(started(tmp_path, configured), successor).close()
@@ -201,7 +213,7 @@ def test_being_killed_while_loading_or_short_of_memory_on_a_frame_gives_nothing_
     assert (models.model_id, started(tmp_path, model).model_id) == (model_id(model), model_id(successor))
 
 
-@pytest.mark.parametrize("text", [b"", b"\0" * 200, b'{"qushed": []}', b"[" * 5000, None])
+@pytest.mark.parametrize("text", [b"", b"{}", b'{"pushed": []}', b"\0" * 200, b'{"qushed": []}', b"[" * 5000, None])
 def test_a_lost_ledger_is_rebuilt_and_said_to_be(tmp_path, model, successor, text):
     latest = edition(model, tmp_path / "latest", "latest")
     install(install(started(tmp_path, model), successor), latest).close()

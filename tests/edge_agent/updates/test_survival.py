@@ -108,7 +108,7 @@ def test_a_kill_at_each_step_of_an_update_leaves_a_working_model(tmp_path, broke
                 break
             if survivors[-1] == new:  # it died just after the switch
                 agent.kill()
-                (tmp_path / "state/models/ledger.json").write_text("{}")
+                (tmp_path / "state/models/ledger.json").write_text('{"tagged": true}')
                 status_after_start(agent, subscriber)
     assert survivors == sorted(survivors, key=[old, new].index)
     assert survivors.count(old) >= 7
