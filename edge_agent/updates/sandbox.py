@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,10 +24,11 @@ def self_test_in_subprocess(path: Path, model_id: str, gpu: Gpu | None = None) -
     """Raise `RefusedError` unless the file is the model of this id, and passes its self-test."""
     engines = [str(gpu.engines.absolute())] if gpu and gpu.available else []
     seconds = CHECK_SECONDS if engines else _CPU_SECONDS
-    command = [sys.executable, "-m", __name__, path.name, model_id, *engines]
+    command = [sys.executable, "-m", __name__, str(path.absolute()), model_id, *engines]
+    folder = sysconfig.get_path("stdlib")  # `-m` imports from the working directory first, and 3.10 has no `-P`
     try:
         child = subprocess.run(
-            command, cwd=path.parent, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=False
+            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=False
         )
     except subprocess.TimeoutExpired:
         raise RefusedError(f"the model did not answer its test pictures within {seconds} seconds") from None
@@ -42,8 +44,9 @@ def _main(path: str, model_id: str, engines: str | None = None) -> None:
     os.nice(5)  # the cameras come first
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # and if memory runs out, this process goes
+    os.chdir(Path(path).parent)  # the import path is fixed by now. Messages name the file alone
     try:
-        with open_model(Path(path)) as model:
+        with open_model(Path(Path(path).name)) as model:
             if model.id != model_id:
                 raise ModelError("it is not the model that was announced")
             run_self_test(model, Gpu(Path(engines)) if engines else None)
