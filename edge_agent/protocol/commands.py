@@ -68,7 +68,7 @@ class Install(Struct, frozen=True, tag=True):
 
 
 class Rollback(Struct, frozen=True, tag=True):
-    """Does nothing unless the device runs the model to be left."""
+    """Does nothing unless the device runs the model to be left, or has passed it over."""
 
     leave: str | None
 
@@ -111,11 +111,13 @@ class Envelope(Struct, frozen=True):
     signature: bytes
 
 
-class Setback(Struct, frozen=True):
+class Setback(Struct, frozen=True, omit_defaults=True):
     """A pushed model that the device has given up or passed over by itself, and why."""
 
     model: str
     reason: str
+    passed_over: bool = False
+    """Whether the device will return to it as soon as it works."""
 
 
 class Picture(Struct, frozen=True):
@@ -144,6 +146,11 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     refusal: str | None = None
     missing: list[int] = []
     picture: Picture | None = None
+
+    @property
+    def intended(self) -> str | None:
+        """The model that the device means to run: the one that it has passed over, or else the one that it runs."""
+        return self.setback.model if self.setback and self.setback.passed_over else self.model
 
 
 class Response(Struct, frozen=True, omit_defaults=True):

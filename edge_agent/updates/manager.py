@@ -67,7 +67,8 @@ class ModelManager:
     @property
     def setback(self) -> Setback | None:
         """The model that should run and does not, and why."""
-        return next((Setback(*pair) for pair in list(self._passed_over.items())), self._ledger.setback)
+        passed_over = (Setback(*pair, passed_over=True) for pair in list(self._passed_over.items()))
+        return next(passed_over, self._ledger.setback)
 
     @property
     def displaced(self) -> str | None:
@@ -176,9 +177,13 @@ class ModelManager:
             self._prune()
 
     def roll_back(self, leave: str | None) -> None:
-        """Go back to the latest earlier model that still loads, if `leave` is the one that runs."""
+        """Go back to the latest earlier model that still loads, if `leave` runs or is passed over."""
         with self._lock:
-            if leave != self.model_id:
+            if leave not in (self.model_id, *self._passed_over):
+                return
+            if self._passed_over and self.recognizer:  # the earlier model runs already, and now it stays
+                kept = tuple(entry for entry in self._ledger.pushed if entry.id not in self._passed_over)
+                self._return_to(kept, self.recognizer, None)
                 return
             ids, setback = [entry.id for entry in self._ledger.pushed], None
             for place in reversed(range(ids.index(leave) if leave in ids else 0)):
@@ -190,11 +195,13 @@ class ModelManager:
                     log.error("%s; rolling back past it", error)
                     setback = Setback(ids[place], f"it does not load ({error})")
                     continue
-                earlier = replace(self._ledger, pushed=self._ledger.pushed[: place + 1], crashes=0, setback=setback)
-                self._commit(earlier, recognizer)
-                self._prune()
+                self._return_to(self._ledger.pushed[: place + 1], recognizer, setback)
                 return
             raise RefusedError("it has no earlier model" + (" that is undamaged" if setback else ""))
+
+    def _return_to(self, pushed: tuple[Entry, ...], recognizer: Recognizer, setback: Setback | None) -> None:
+        self._commit(replace(self._ledger, pushed=pushed, crashes=0, setback=setback), recognizer)
+        self._prune()
 
     def _take_configured(self) -> bool:
         """If the user has changed the configured file, and it loads, put it on top of the pushed models."""

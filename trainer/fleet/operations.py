@@ -48,7 +48,7 @@ def roll_back(fleet: Fleet, devices: Iterable[str], key: Key, *, progress: Progr
     leaving: dict[str, str | None] = {}
 
     def operation(session: DeviceSession) -> str:
-        model = leaving.setdefault(session.device, session.begin().model)  # so that a second try goes no further back
+        model = leaving.setdefault(session.device, session.begin().intended)  # a second try goes no further back
         session.ask(Rollback(model), CHECK_SECONDS)
         return f"rolled back from {model}"
 

@@ -109,7 +109,7 @@ class _Rollout:
         with self._turns:
             # After a break it may still be checking the model, and answers when that is done.
             reply = session.begin(CHECK_SECONDS) if self._installs[session.device] else session.begin()
-            if reply.model == model:
+            if reply.model == reply.intended == model:
                 return "updated" if self._installs[session.device] else "runs it already"
             if self._installs[session.device] and (cause := self._setback(reply)):
                 raise RefusedError(cause)
@@ -149,8 +149,9 @@ class _Rollout:
         return "updated"
 
     def _setback(self, reply: Reply) -> str | None:
-        ours = reply.setback and reply.setback.model == self._offer.model
-        return f"rolled back: {reply.setback.reason}" if reply.setback and ours else None
+        if not (setback := reply.setback) or setback.model != self._offer.model:
+            return None
+        return f"{'passed over' if setback.passed_over else 'rolled back'}: {setback.reason}"
 
 
 def _read_model(path: Path) -> tuple[bytes, Offer]:

@@ -30,7 +30,7 @@ def _cells(status: Status | None) -> tuple[str, ...]:
     healthy = sum(camera.health == "ok" for camera in status.cameras.values())
     setback = status.updates.setback
     remarks = (
-        f"gave up {setback.model}: {setback.reason}" if setback else None,
+        f"{'passed over' if setback.passed_over else 'gave up'} {setback.model}: {setback.reason}" if setback else None,
         f"its --model file has displaced pushed model {displaced}" if (displaced := status.updates.displaced) else None,
         status.updates.error,
         status.outbox.error,

@@ -133,6 +133,26 @@ def test_a_trial_needs_a_working_camera(tmp_path, broker, model, successor, key)
         assert [o.state for o in push(fleet, successor, ["b", "c"], key, first=1, soak_seconds=0)] == ["done", "done"]
 
 
+@pytest.mark.parametrize("command", ["rollback", "push"])
+def test_a_device_can_be_kept_on_the_model_that_stands_in(tmp_path, broker, model, successor, key, command, capsys):
+    latest, settings = edition(model, tmp_path / "latest", "latest"), {"model": str(model), "trust": [key.pub]}
+    with device(tmp_path, broker.url, **settings), connect(broker) as fleet:
+        assert [push(fleet, path, ["shop"], key)[0].state for path in (successor, latest)] == ["done", "done"]
+    stored = tmp_path / f"state-shop/models/{model_id(latest)}.falcn"
+    stored.write_bytes(b"rot")
+    with device(tmp_path, broker.url, **settings) as agent, connect(broker) as fleet:
+        wait_until(lambda: (status := fleet.device("shop").status) and status.updates.setback)
+        assert main(["devices", "--broker", broker.url]) == 0
+        assert f"passed over {model_id(latest)}" in capsys.readouterr().out
+        shutil.copy(latest, stored)
+        outcomes = push(fleet, successor, ["shop"], key) if command == "push" else roll_back(fleet, ["shop"], key)
+        assert (summary(outcomes), agent.models.setback) == ([("shop", "done", model_id(successor))], None)
+        assert outcomes[0].note == ("updated" if command == "push" else f"rolled back from {model_id(latest)}")
+        agent.models.roll_back(model_id(latest))  # as after a break
+    with device(tmp_path, broker.url, **settings) as agent:
+        assert agent.models.model_id == model_id(successor)
+
+
 def test_rotation_retires_the_old_key_for_good_and_can_be_repeated(tmp_path, broker, key):
     new = new_key(tmp_path / "new")
     for _ in range(2):

@@ -119,7 +119,8 @@ function health({ model, cameras, outbox, updates, temperature, accelerator, upt
     key &&
       !updates.keys.includes(key.fingerprint) &&
       "It does not trust this studio's key. Start it as shown below, or start the studio with its --key.",
-    updates.setback && `It gave up model ${updates.setback.model}: ${updates.setback.reason}.`,
+    updates.setback &&
+      `It ${updates.setback.passed_over ? "passed over" : "gave up"} model ${updates.setback.model}: ${updates.setback.reason}.`,
     updates.displaced && `Its own model file has displaced pushed model ${updates.displaced}. Rolling back returns to that.`,
     updates.error && `${updates.error}.`,
     outbox.error && `Its outbox: ${outbox.error}.`,
