@@ -141,7 +141,8 @@ class Agent:
         try:
             for frame in worker.feed.frames():
                 self._heartbeats[worker] = time.monotonic()
-                self._handle(worker, frame)
+                if not self._handle(worker, frame):
+                    break  # asking for the next picture would mark this one as handled
                 # A file can wait for the broker, so it never pushes an event out.
                 while worker.feed.source.can_wait and self._outbox.crowded and not self._stop.wait(0.02):
                     self._heartbeats[worker] = time.monotonic()
@@ -152,18 +153,22 @@ class Agent:
         finally:
             self._heartbeats.pop(worker, None)
 
-    def _handle(self, worker: CameraWorker, frame: Frame | None) -> None:
-        """Each frame is answered wholly by one model, and by the earlier one if a new one fails on it."""
-        # Files and single pictures can wait for the first model.
-        while not self.models.recognizer and not worker.feed.source.live and not self._stop.wait(0.1):
+    def _handle(self, worker: CameraWorker, frame: Frame | None) -> bool:
+        """Each frame is answered wholly by one model, and by the earlier one if a new one fails on it.
+
+        Files and single pictures wait for a model. Returns False if the agent is stopped meanwhile.
+        """
+        while not (recognizer := self.models.recognizer) and not worker.feed.source.live:
+            if self._stop.wait(0.1):
+                return False
             self._heartbeats[worker] = time.monotonic()
-        recognizer = self.models.recognizer
         try:
             worker.handle(frame, recognizer)
         except Exception as error:
             if not (recognizer and self.models.blame(recognizer, error)):
                 raise
-            self._handle(worker, frame)
+            return self._handle(worker, frame)
+        return True
 
     def _camera_works(self) -> bool:
         return any(worker.feed.health == "ok" for worker in self._workers)

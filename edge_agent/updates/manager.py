@@ -232,14 +232,17 @@ class ModelManager:
 
     def _count_crash(self) -> None:
         ledger = self._ledger
-        crashes = ledger.crashes + (ledger.running_on == _boot_id())
-        if crashes < MOST_CRASHES:
-            self._note(replace(ledger, crashes=crashes, running_on=_boot_id(), loading=True))
-        elif ledger.loading:  # it has loaded here before, so the fault is likely the machine's
-            self._note(replace(ledger, crashes=0, running_on=None, loading=False))
-            self._pass_over(ledger.pushed[-1].id, f"the agent crashed {crashes} times as it loaded it")
+        if ledger.running_on == _boot_id() and ledger.loading:
+            ledger = replace(ledger, failed_loads=ledger.failed_loads + 1)
+        elif ledger.running_on == _boot_id():
+            ledger = replace(ledger, crashes=ledger.crashes + 1)
+        if ledger.crashes >= MOST_CRASHES:
+            self._give_up(f"the agent crashed {ledger.crashes} times with it")
+        elif ledger.failed_loads >= MOST_CRASHES:  # it has loaded here before, so the fault is likely the machine's
+            self._note(replace(ledger, failed_loads=0, running_on=None, loading=False))
+            self._pass_over(ledger.pushed[-1].id, f"the agent crashed {ledger.failed_loads} times as it loaded it")
         else:
-            self._give_up(f"the agent crashed {crashes} times with it")
+            self._note(replace(ledger, running_on=_boot_id(), loading=True))
 
     def _load_best(self) -> None:
         for entry in reversed(self._ledger.pushed):
@@ -293,7 +296,8 @@ class ModelManager:
                 log.warning("the ledger of models cannot be written (%s)", error.strerror)
 
     def _run(self, recognizer: Recognizer | None) -> None:
-        self._note(replace(self._ledger, running_on=_boot_id() if self.on_trial else None, loading=False))
+        running_on = _boot_id() if self.on_trial else None
+        self._note(replace(self._ledger, running_on=running_on, loading=False, failed_loads=0))
         self._switch(recognizer)
 
     def _switch(self, recognizer: Recognizer | None) -> None:

@@ -43,7 +43,10 @@ class Ledger(Struct, frozen=True, forbid_unknown_fields=True):
     """The system's boot id, while a model on trial runs. Finding the same at a start means a crash, not a power cut."""
     loading: bool = False
     """Whether that model has yet to finish loading."""
+    failed_loads: int = 0
+    """How often in a row the agent has died while loading it."""
     crashes: int = 0
+    """How often it has died after that."""
     setback: Setback | None = None
     tagged: bool = False
     """Release 0.1.0 made no tags, so in its folders the ledger alone says which files are ours."""

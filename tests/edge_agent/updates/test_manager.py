@@ -213,6 +213,20 @@ def test_being_killed_while_loading_or_short_of_memory_on_a_frame_gives_nothing_
     assert (models.model_id, started(tmp_path, model).model_id) == (model_id(model), model_id(successor))
 
 
+def test_deaths_while_loading_do_not_add_to_those_after_it(tmp_path, model, successor, monkeypatch):
+    install(started(tmp_path, model), successor).close()
+    for crashes in range(3):
+        with monkeypatch.context() as patch:
+            patch.setattr(module.Recognizer, "load", Mock(side_effect=SystemExit))
+            patch.setattr(ModelManager, "close", lambda _: None)  # as a kill would
+            for _ in range(2):
+                with pytest.raises(SystemExit):
+                    started(tmp_path, model)
+        models = started(tmp_path, model)
+        assert (models.model_id, models.crashes) == (model_id(successor), crashes)
+    assert started(tmp_path, model).setback.reason == "the agent crashed 3 times with it"
+
+
 @pytest.mark.parametrize("text", [b"", b"{}", b'{"pushed": []}', b"\0" * 200, b'{"qushed": []}', b"[" * 5000, None])
 def test_a_lost_ledger_is_rebuilt_and_said_to_be(tmp_path, model, successor, text):
     latest = edition(model, tmp_path / "latest", "latest")

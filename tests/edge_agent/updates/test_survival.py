@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import msgspec
 import psutil
@@ -12,9 +13,10 @@ import pytest
 
 from edge_agent.modelfile.archive import open_model
 from edge_agent.protocol.commands import Install
+from edge_agent.video.pipeline import Pipeline
 from tests.support.agent import AgentProcess
 from tests.support.cameras import WebCamera, jpeg
-from tests.support.fleet import Caller, connect, edition, model_id, offer_of, writes_of
+from tests.support.fleet import Caller, connect, device, edition, model_id, offer_of, writes_of
 from tests.support.waiting import wait_until
 from trainer.fleet import push
 
@@ -167,6 +169,20 @@ def test_a_model_that_keeps_crashing_the_agent_is_rolled_back(
         assert wait_until(subscriber.events)[0]["label"] == "cat"
     assert models == [model_id(successor), model_id(successor), model_id(model)]
     assert status["updates"]["setback"] == {"model": model_id(successor), "reason": "the agent crashed 3 times with it"}
+
+
+def test_a_watched_picture_that_found_no_model_is_taken_at_the_next_start(
+    tmp_path, broker, subscriber, model, key, sights, monkeypatch
+):
+    (folder := tmp_path / "in").mkdir()
+    settings = {"source": f"watch:{folder}", "trust": [key.pub]}
+    with device(tmp_path, broker.url, **settings) as agent, connect(broker) as fleet, monkeypatch.context() as patch:
+        assert push(fleet, model, ["shop"], key)[0].state == "done"
+        patch.setattr(Pipeline, "process", Mock(side_effect=MemoryError))
+        (folder / "cat.jpg").write_bytes(jpeg(sights["cat"]))
+        wait_until(lambda: agent.models.recognizer is None)
+    with device(tmp_path, broker.url, **settings):
+        assert wait_until(subscriber.events)[0]["label"] == "cat"
 
 
 def test_starts_that_are_short_of_memory_cost_no_model(tmp_path, broker, subscriber, model, successor, key):
