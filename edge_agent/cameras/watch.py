@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from edge_agent.reserve import Reserve
 from edge_agent.storage import replacing
 
 _SPARE_ENTRIES = 1000
-"""The list of handled files is rewritten once it has this many more than twice the folder's pictures."""
+"""The list of handled files is rewritten once it has this many more entries than twice what the folder needs."""
 
 
 class _File(NamedTuple):
@@ -28,10 +28,17 @@ class _File(NamedTuple):
     changed_ns: int
     path: bytes
     size: int
+    written_ns: int
 
     @property
     def digest(self) -> bytes:
-        return hashlib.sha256(b"%d %s %d" % self).hexdigest()[:20].encode()
+        """Any move or change alters this, even one of the file's permissions."""
+        return _digest(b"%d %s %d" % (self.changed_ns, self.path, self.size))
+
+    @property
+    def lasting_digest(self) -> bytes:
+        """This outlasts `chmod` and `chown`. It leaves the inode out, which FAT numbers anew at each mount."""
+        return _digest(b"written %d %s %d" % (self.written_ns, self.path, self.size))
 
 
 class _Bookmark(msgspec.Struct):
@@ -53,20 +60,25 @@ class _HandledFiles:
         elif path:
             with suppress(OSError, ValueError):
                 old = msgspec.json.decode(path.with_suffix(".json").read_bytes(), type=_Bookmark)
-                self._rewrite({file.digest for file in present if file <= (old.changed_ns, old.path, old.size)})
+                self._rewrite(_digests(file for file in present if file[:3] <= (old.changed_ns, old.path, old.size)))
 
-    def __contains__(self, file: _File) -> bool:
-        return file.digest in self._digests
+    def new_among(self, present: set[_File], previous: set[_File] | None) -> set[_File]:
+        """The files of a listing that need recognising and were not in the `previous` one, if there was one.
+
+        One that was seen to leave and has been put back is new. One that stayed is new only if it was written to.
+        """
+        if not (changed := {file for file in present.difference(previous or ()) if file.digest not in self._digests}):
+            return changed
+        stayed = self._digests & {file.lasting_digest for file in (present if previous is None else previous)}
+        return {file for file in changed if file.lasting_digest not in stayed}
 
     def add(self, file: _File, present: Collection[_File]) -> None:
-        self._digests.add(file.digest)
-        with suppress(
-            OSError
-        ):  # a disk that takes nothing costs repeats after a restart, and must not stop recognition
-            if len(self._digests) > 2 * len(present) + _SPARE_ENTRIES:
-                self._rewrite(self._digests & {other.digest for other in present})
+        self._digests |= (digests := _digests([file]))
+        with suppress(OSError):  # a disk that takes nothing costs repeats after a restart, but must not stop us
+            if len(self._digests) > 2 * len(digests) * len(present) + _SPARE_ENTRIES:
+                self._rewrite(self._digests & _digests(present))
             elif self._path:
-                Reserve(self._path.parent).spend_on(partial(_append, self._path, b"\n" + file.digest))
+                Reserve(self._path.parent).spend_on(partial(_append, self._path, b"\n".join([b"", *digests])))
 
     def _rewrite(self, digests: set[bytes]) -> None:
         self._digests = digests
@@ -86,7 +98,7 @@ class FolderWatcher:
 
     def frames(self, camera: CameraSettings) -> Frames:
         settling: set[_File] = set()
-        previous: set[_File] = set()
+        previous: set[_File] | None = None
         while True:
             started = time.monotonic()
             present = self._list()
@@ -96,7 +108,7 @@ class FolderWatcher:
                 path = Path(os.fsdecode(file.path))
                 yield still_frame(str(path), partial(read_picture, path), self._skipped, camera)
                 handled.add(file, present)
-            settling, previous = {file for file in present - previous if file not in handled}, present
+            settling, previous = handled.new_among(present, previous), present
             while True:
                 time.sleep(POLL_SECONDS)
                 yield None
@@ -108,8 +120,16 @@ class FolderWatcher:
         for path in find_pictures(self._folder):
             with suppress(OSError):  # it has just been taken away
                 facts = path.stat()
-                present.add(_File(facts.st_ctime_ns, bytes(path), facts.st_size))
+                present.add(_File(facts.st_ctime_ns, bytes(path), facts.st_size, facts.st_mtime_ns))
         return present
+
+
+def _digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).hexdigest()[:20].encode()
+
+
+def _digests(files: Iterable[_File]) -> set[bytes]:
+    return {digest for file in files for digest in (file.digest, file.lasting_digest)}
 
 
 def _append(path: Path, data: bytes) -> None:

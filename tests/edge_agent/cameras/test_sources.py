@@ -108,6 +108,23 @@ def test_a_folder_that_was_moved_in_meanwhile_is_read_though_its_pictures_are_ol
     assert [watched(tmp_path / "in", tmp_path) for _ in range(2)] == [["b.jpg"], []]
 
 
+def test_new_permissions_announce_nothing_but_a_picture_that_is_put_back_does(tmp_path):
+    (picture := tmp_path / "in/a.jpg").parent.mkdir()
+    picture.write_bytes(jpeg(PICTURE))
+    with opened(f"watch:{picture.parent}", state=tmp_path) as frames:
+        next_frame(frames)
+        picture.chmod(0o600)
+        assert not any(islice(frames, 3))
+        away = picture.rename(tmp_path / "a.jpg")
+        assert not any(islice(frames, 2))
+        away.rename(picture)
+        assert [bool(frame) for frame in islice(frames, 4)].count(True) == 1
+    picture.chmod(0o640)
+    assert watched(picture.parent, tmp_path) == []
+    picture.write_bytes(jpeg(PICTURE))
+    assert watched(picture.parent, tmp_path) == ["a.jpg"]
+
+
 def test_a_watched_picture_is_announced_once_on_a_full_disk(tmp_path, disk):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/a.jpg").write_bytes(jpeg(PICTURE))
