@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 
-_NO_MEMORY = re.compile(r"(?i)bad_alloc|(failed to|cannot) allocate|insufficient memory|out of memory")
+NO_THREAD = "can't start new thread"
+"""Python's words when there is no memory for a thread's stack, or a limit on processes is reached."""
+_NO_MEMORY = re.compile(rf"(?i)bad_alloc|(failed to|cannot) allocate|insufficient memory|out of memory|{NO_THREAD}")
 
 
 class FalcnError(Exception):

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
-from edge_agent.errors import FalcnError, is_interrupt, is_out_of_memory
+from edge_agent.errors import NO_THREAD, FalcnError, is_interrupt, is_out_of_memory
 from edge_agent.text import printable
 
 
@@ -45,4 +45,6 @@ def _describe(error: BaseException) -> str | None:
         return str(error)
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    if str(error) == NO_THREAD:
+        return "a thread cannot be started: there is not enough memory, or a limit on processes is reached"
     return "there is not enough memory for this" if is_out_of_memory(error) else None

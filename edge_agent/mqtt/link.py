@@ -57,7 +57,8 @@ class Link:
         self._closing.set()
         if self._will:
             self.retain(self._will.topic, self._will.payload)
-        self._thread.join(seconds)
+        if self._thread.is_alive():
+            self._thread.join(seconds)
         return self._parted.is_set()
 
     def subscribe(self, pattern: str, handler: Callable[[Message], None]) -> None:

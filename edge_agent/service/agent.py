@@ -104,11 +104,12 @@ class Agent:
 
                 stack.enter_context(serve_metrics(self.config.metrics, lambda: (self.status, self.link.error is None)))
             self._poll()
+            threads: list[threading.Thread] = []
+            stack.callback(self._shut_down, threads)  # first, since any thread may fail to start
             self._commands.start()
-            self.link.start()
-            threads = [self._start(worker) for worker in self._workers]
-            stack.callback(self._shut_down, threads)
             stack.callback(self._commands.close)
+            self.link.start()
+            threads.extend(map(self._start, self._workers))
             if model := self.models.model_id:
                 log.info(
                     "model %s runs on %s and publishes under %s/", model, self.status.accelerator, self.topics.base

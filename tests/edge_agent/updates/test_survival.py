@@ -51,6 +51,16 @@ sys.addaudithook(count)
 """
 
 
+NO_THREAD = """
+import threading
+def start(thread, start=threading.Thread.start):
+    if thread.name == "{name}":
+        raise RuntimeError("can't start new thread")
+    start(thread)
+threading.Thread.start = start
+"""
+
+
 def with_hook(folder, code):
     """An environment in which Python runs `code` as it starts."""
     (folder / "sitecustomize.py").write_text(code)
@@ -183,6 +193,16 @@ def test_a_watched_picture_that_found_no_model_is_taken_at_the_next_start(
         wait_until(lambda: agent.models.recognizer is None)
     with device(tmp_path, broker.url, **settings):
         assert wait_until(subscriber.events)[0]["label"] == "cat"
+
+
+@pytest.mark.parametrize("name", ["commands", "mqtt", "second", "read second"])
+def test_a_thread_that_cannot_start_ends_the_agent_with_one_line(tmp_path, broker, model, name):
+    cameras = [{"name": "first", "source": "mqtt:unused"}, {"name": "second", "source": "csi:0"}]
+    environment = with_hook(tmp_path, NO_THREAD.format(name=name))
+    with AgentProcess(tmp_path, model, broker.url, cameras, environment) as agent:
+        assert agent.process.wait(30) == 1
+    assert "Traceback" not in agent.log
+    assert agent.log.splitlines()[-1].startswith("falcn-agent: a thread cannot be started")
 
 
 def test_starts_that_are_short_of_memory_cost_no_model(tmp_path, broker, subscriber, model, successor, key):
