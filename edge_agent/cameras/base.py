@@ -48,6 +48,8 @@ class Source:
 
 
 class TopicMessage(Protocol):
+    """What an `mqtt:` source needs of a message from the broker."""
+
     @property
     def topic(self) -> str: ...
     @property
@@ -77,6 +79,7 @@ class FrameSampler:
 
 
 def describe_error(error: CameraError | OSError) -> str:
+    """A camera's error as one line, which names the file if there is one."""
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return str(error)

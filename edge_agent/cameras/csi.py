@@ -14,6 +14,7 @@ from edge_agent.cameras.mjpeg import jpeg_frames
 
 
 def csi_frames(number: int, camera: CameraSettings) -> Frames:
+    """The frames of the ribbon camera with this number, read from the board's own capture program."""
     command = _command(number, camera)
     with (
         tempfile.TemporaryFile() as complaints,

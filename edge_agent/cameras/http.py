@@ -21,6 +21,7 @@ _SNAPSHOT_FPS = 2.0
 
 
 def http_frames(text: str, camera: CameraSettings) -> Frames:
+    """The frames at a URL: an MJPEG stream, a picture that is fetched again and again, or any other stream."""
     url = Url.parse(text)
     with _fetch(url, camera.timeout) as response:
         kind = response.headers.get_content_type()

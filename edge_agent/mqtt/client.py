@@ -11,6 +11,7 @@ from edge_agent.mqtt.settings import PORTS, BrokerError, BrokerSettings
 
 
 def new_client(settings: BrokerSettings, client_id: str, protocol: MQTTProtocolVersion) -> Client:
+    """A paho client with the settings' transport, password and certificates. It is not connected yet."""
     address = settings.address
     client = Client(
         CallbackAPIVersion.VERSION2,

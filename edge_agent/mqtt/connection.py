@@ -44,6 +44,8 @@ OnAnswer = Callable[[str | None], None]
 
 
 class Message(NamedTuple):
+    """A message to or from the broker."""
+
     topic: str
     payload: bytes
     retained: bool

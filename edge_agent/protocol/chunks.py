@@ -12,6 +12,7 @@ _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 def split_into_chunks(file: BinaryIO) -> Iterator[Chunk]:
+    """A file's chunks in order, cut by their content, so that an insertion changes few of them."""
     offset, ahead = 0, b""
     while ahead := ahead + file.read(LARGEST - len(ahead)):
         size = _best_cut(ahead) if len(ahead) == LARGEST else len(ahead)
@@ -20,6 +21,7 @@ def split_into_chunks(file: BinaryIO) -> Iterator[Chunk]:
 
 
 def read_chunk(file: BinaryIO, chunk: Chunk) -> bytes:
+    """The bytes that a file holds at a chunk's place. They are not checked against its digest."""
     file.seek(chunk.offset)
     return file.read(chunk.size)
 

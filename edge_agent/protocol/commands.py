@@ -56,6 +56,8 @@ class Place(Struct, frozen=True, tag=True):
 
 
 class Write(Struct, frozen=True, tag=True):
+    """Carries bytes of the offered model, and their place in its file."""
+
     model: ModelId
     offset: Count
     data: bytes

@@ -39,6 +39,7 @@ class Timings(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def measure(path: Path, picture: Path | None, size: tuple[int, int] | None, threads: int, frames: int) -> Timings:
+    """Time a model's loading, and its recognition of so many frames of a picture or of its first thumbnail."""
     with open_model(path) as model:
         runtime = choose_runtime(formats_of(model.manifest.parts))
         thumbnail = model.table("thumbnails", Packed)[0]

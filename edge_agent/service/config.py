@@ -18,18 +18,24 @@ class ConfigError(FalcnError):
 
 
 class OutboxSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """The `[outbox]` table: how many events are kept, for how long, and how fast they are sent."""
+
     limit: Annotated[int, Meta(ge=2, le=1_000_000)] = 20_000
     resend_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 30.0
     rate: Annotated[float, Meta(ge=1, le=100_000)] = 100.0
 
 
 class HomeAssistantSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """The `[home_assistant]` table: whether and where the device is announced, and which labels get entities."""
+
     enabled: bool = True
     prefix: Annotated[str, Meta(pattern=r"^[^+#\x00]+$")] = "homeassistant"
     labels: list[str] | None = None
 
 
 class MetricsSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """The `[metrics]` table: where Prometheus can read the metrics. Without a port, none are served."""
+
     port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
     host: str = "127.0.0.1"
 

@@ -35,6 +35,7 @@ def read_config(path: Path) -> Config:
 
 
 def validate_config(table: dict[str, Any], origin: str) -> Config:
+    """The `Config` in a TOML table. Raises `ConfigError`, naming `origin` and the key that is wrong."""
     try:
         return msgspec.convert(table, Config)
     except msgspec.ValidationError as error:

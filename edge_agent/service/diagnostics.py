@@ -30,6 +30,7 @@ class Finding(NamedTuple):
 
 
 def check_all(config: Config) -> Iterator[Finding]:
+    """A finding for each part of a configuration: runtime, model, keys, state folder, broker and cameras."""
     yield (runtime := _attempt("runtime", _runtime))
     if not runtime.healthy:
         return

@@ -43,6 +43,8 @@ class _Announcement(msgspec.Struct):
 
 
 class HomeAssistant:
+    """Keeps the retained discovery message that describes the device's entities to Home Assistant."""
+
     def __init__(self, config: Config, topics: Topics, link: Link) -> None:
         self._config, self._topics, self._link = config, topics, link
         self._id = f"falcn_{_key(topics.device)}"

@@ -24,6 +24,7 @@ _CAMERA_COUNTS = {
 
 @contextmanager
 def serve_metrics(settings: MetricsSettings, probe: Probe) -> Iterator[None]:
+    """Serve what `probe` gives as Prometheus metrics, for the length of a `with` block."""
     registry = CollectorRegistry()
     registry.register(_StatusCollector(probe))
     ProcessCollector(registry=registry)

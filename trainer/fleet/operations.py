@@ -83,6 +83,7 @@ def rotate(
 
 
 def step_counter(step: str, progress: Progress) -> Callable[[int, int], None]:
+    """A `report` for `run_on_devices`, which passes its counts to `progress` under the name `step`."""
     return lambda done, total: progress(step, done, total)
 
 
@@ -112,6 +113,7 @@ def run_on_devices(
 
 
 def last_known_model(fleet: Fleet, name: str) -> str | None:
+    """The id of the model in a device's last status, or None if it has no status or no model."""
     status = fleet.device(name).status
     return status.model if status else None
 

@@ -11,11 +11,13 @@ from trainer.fleet.operations import Outcome
 
 
 def outcome_table(outcomes: Iterable[Outcome]) -> str:
+    """A table with a line for each outcome: the device, the result, its model and a note."""
     rows = [(o.device, o.state, o.model or "-", _with_size(o)) for o in outcomes]
     return _table([("DEVICE", "RESULT", "MODEL", ""), *rows])
 
 
 def device_table(devices: Iterable[Device]) -> str:
+    """A table with a line for each device: its state, model, keys, cameras and problems."""
     rows = [(d.name, "online" if d.online else "offline", *_cells(d.status)) for d in devices]
     return _table([("DEVICE", "STATE", "MODEL", "RUNS ON", "KEYS", "CAMERAS", "SEEN", ""), *rows])
 
