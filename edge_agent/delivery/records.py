@@ -27,7 +27,7 @@ class OutboxRecord(NamedTuple):
     def parse(cls, payload: bytes) -> "OutboxRecord | None":
         """The record of a stored payload, or None if that is no numbered event."""
         try:
-            event = msgspec.json.decode(payload, type=Event)
+            event = msgspec.json.decode(str(payload, "utf-8"), type=Event)  # as bytes, unknown keys go unchecked
         except (ValueError, TypeError, RecursionError):
             return None
         return cls.of(event)._replace(payload=payload) if event.epoch and event.seq > 0 else None

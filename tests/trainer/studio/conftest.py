@@ -22,11 +22,8 @@ _CHROMIUM_FLAGS = (
 
 @pytest.fixture(autouse=True)
 def _own_home(tmp_path, monkeypatch):
-    """The studio keeps its key and its broker with the user."""
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    """The studio keeps its state with the user, and its key and its broker in the folder that `_own_pins` replaces."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    if sys.platform != "linux":
-        monkeypatch.setattr("platformdirs.user_config_path", lambda name: tmp_path / "config" / name)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import threading
 
+import platformdirs
 import pytest
 
 from edge_agent.errors import FalcnError
@@ -211,7 +212,9 @@ def test_a_password_is_used_and_never_kept_or_shown(api, tmp_path):
     with Mosquitto(tmp_path, f"password_file {tmp_path / 'users'}", anonymous=False) as broker:
         assert "refuses us" in api.post("broker", url=broker.url, username="me", password="wrong").json["error"]
         assert api.post("broker", url=broker.url, username="me", password="s3cret/@%").status_code == 200
-        assert "s3cret" not in api.get("state").text + (tmp_path / "config/falcn/studio.json").read_text()
+        assert (
+            "s3cret" not in api.get("state").text + (platformdirs.user_config_path("falcn") / "studio.json").read_text()
+        )
 
 
 def test_the_broker_and_the_key_are_remembered_outside_the_gallery(api, folder, broker):
