@@ -19,7 +19,6 @@ import cv2
 import numpy as np
 
 from edge_agent import Recognizer
-from edge_agent.camera_settings import CameraSettings
 from edge_agent.pictures import Image
 from edge_agent.pictures.backdrop import Backdrop, foreground_mask
 from edge_agent.pictures.boxes import clip_box, iou
@@ -94,13 +93,13 @@ def film(scene: Image, visits: list[Visit], args: argparse.Namespace, rng: np.ra
 
 def judge(visits: list[Visit], frames: Iterator[Frame], recognizer: Recognizer, tally: Counter[str]) -> None:
     """A visit is right if it starts one appearance with its label, and the box of that `new` event fits."""
-    scene, began = Pipeline(CameraSettings("")), {}
+    scene, began = Pipeline(recognizer), {}
     for frame in frames:
         start = time.thread_time()
-        changes = scene.process(frame, recognizer)
+        changes = scene.process(frame.image, frame.time)
         tally["seconds" if visits else "empty seconds"] += time.thread_time() - start
         tally["frames" if visits else "empty frames"] += 1
-        for _, change in changes:
+        for change in changes:
             began.setdefault(change.id, (frame.time, change.result.objects[0]))
     for visit in visits:
         kind = "entering" if visit.start else "there at start"

@@ -52,10 +52,10 @@ def main() -> None:
     rng, seconds = np.random.default_rng(0), 0.0
 
     for noise, video in cycle(product(NOISES, args.videos)):
-        scenes = {name: Pipeline(CAMERA) for name in recognizers}
+        scenes = {name: Pipeline(recognizer) for name, recognizer in recognizers.items()}
         for frame in replay(video, noise, rng):
             for name, scene in scenes.items():
-                begun = [change for _, change in scene.process(frame, recognizers[name]) if change.type == "new"]
+                begun = [change for change in scene.process(frame.image, frame.time) if change.type == "new"]
                 alarms[name].update(f"{change.result.label} in {video.stem} with {noise}" for change in begun)
         if (seconds := seconds + frame.time) >= 60 * args.minutes:
             break

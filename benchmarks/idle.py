@@ -53,7 +53,7 @@ def main() -> None:
             last = subscriber.latest("#")["cameras"]["camera"]
 
     frames, recognitions = (last[count] - first[count] for count in ("frames", "recognitions"))
-    print(f"{frames} frames at {last['fps']} a second, of which {recognitions} went to the network")
+    print(f"{frames} frames at {last['fps']} a second, of which {recognitions} were looked at")
     print(f"% of a core: agent {whole:.1f}, decoding alone {decoding:.1f}, beyond decoding {whole - decoding:.1f}")
 
 

@@ -13,17 +13,20 @@ from edge_agent.version import __version__
 
 if TYPE_CHECKING:
     from edge_agent.recognition.recognizer import Recognizer
-    from edge_agent.results import Candidate, Neighbor, Result, Thing
+    from edge_agent.results import Candidate, Change, Neighbor, Result, Thing
+    from edge_agent.video.pipeline import Pipeline
 else:  # libraries load on first use, so that a command starts at once
-    _RESULTS = dict.fromkeys(["Candidate", "Neighbor", "Result", "Thing"], "results")
-    __getattr__ = lazy_exports(__name__, Recognizer="recognition.recognizer", **_RESULTS)
+    _RESULTS = dict.fromkeys(["Candidate", "Change", "Neighbor", "Result", "Thing"], "results")
+    __getattr__ = lazy_exports(__name__, Recognizer="recognition.recognizer", Pipeline="video.pipeline", **_RESULTS)
 
 __all__ = [
     "Candidate",
+    "Change",
     "FalcnError",
     "ModelError",
     "Neighbor",
     "PictureError",
+    "Pipeline",
     "Recognizer",
     "Result",
     "Thing",

@@ -29,6 +29,7 @@ class CameraSettings(Struct, frozen=True, forbid_unknown_fields=True):
     timeout: Seconds = 10.0
     frozen_after: Seconds = 60.0
     zones: dict[str, Box] = {}
+    lines: dict[str, Box] = {}
 
     def __post_init__(self) -> None:
         if self.leave > self.threshold:
@@ -36,6 +37,9 @@ class CameraSettings(Struct, frozen=True, forbid_unknown_fields=True):
         for name, (left, top, right, bottom) in self.zones.items():
             if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
                 raise ValueError(f"zone `{name}` must be [left, top, right, bottom], in fractions from 0 to 1")
+        for name, line in self.lines.items():
+            if line[:2] == line[2:] or not all(0 <= value <= 1 for value in line):
+                raise ValueError(f"line `{name}` must be two points as [x1, y1, x2, y2], in fractions from 0 to 1")
 
     def __repr__(self) -> str:
         return f"CameraSettings(name={self.name!r}, ...)"  # the source may hold a password

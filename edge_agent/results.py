@@ -1,4 +1,4 @@
-"""What a recognizer says about one picture."""
+"""What a recognizer says about one picture, and a pipeline about a stream of them."""
 
 import math
 from typing import Literal
@@ -55,6 +55,20 @@ class Result(Struct, frozen=True):
     objects: list[Thing]
     details: dict[str, str] = {}
     """The label's other columns in the labels table, such as a price."""
+
+
+class Change(Struct, frozen=True):
+    """A step in an appearance. The result is about that one thing; for an unknown one, it has no objects."""
+
+    type: EventType
+    id: str
+    result: Result
+    box: Box
+    zone: str | None = None
+
+
+Totals = dict[str, dict[str, int]]
+"""The crossings of one line: by label, how many went `in` and how many `out`."""
 
 
 def logit(score: float) -> float:

@@ -1,6 +1,7 @@
 """Small array operations that the estimators and training share."""
 
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import faiss
 import numpy as np
@@ -11,6 +12,7 @@ Array: TypeAlias = NDArray[Any]
 
 _CELLS_AT_ONCE = 1 << 24
 _EXACTLY_AMONG = 20_000
+_Item = TypeVar("_Item")
 
 
 def normalize(vectors: Array) -> Array:
@@ -74,3 +76,8 @@ def to_int8(weights: Array, reach: Array | float = 0.0) -> tuple[Array, Array]:
     """
     scale = np.maximum(np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True), reach) / 127
     return np.rint(weights / np.where(scale > 0, scale, 1)).astype(np.int8), scale
+
+
+def spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:
+    """Give at most so many of the items, from all over the list."""
+    return items[:: max(1, -(-len(items) // most))]

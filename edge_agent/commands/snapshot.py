@@ -65,16 +65,11 @@ def _save(
     camera: CameraSettings, link: "Link | None", recognizer: "Recognizer | None", path: Path, args: argparse.Namespace
 ) -> None:
     from edge_agent.cameras.grab import grab_frame
-    from edge_agent.pictures.boxes import crop
     from edge_agent.pictures.drawing import annotate, candidate_lines
-    from edge_agent.video.zone import in_frame_coordinates
+    from edge_agent.video.pipeline import Pipeline
 
     image, zones = grab_frame(camera, link).image, camera.areas
-    results = {
-        name: in_frame_coordinates(recognizer.recognize(crop(image, zone), threshold=camera.threshold), zone)
-        for name, zone in zones.items()
-        if recognizer
-    }
+    results = Pipeline(recognizer, **asdict(camera)).recognize(image) if recognizer else {}
     picture = annotate(image, zones, results) if (results or camera.zones) and not args.plain else image
     path = _write(picture, path, plain=args.plain)
     if args.json:

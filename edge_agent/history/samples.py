@@ -64,7 +64,7 @@ class SampleBuffer:
         self._sampled_at[camera.name] = frame.time
         for zone, image in _views(camera, frame.image):
             if self._is_new(image, self._recent[camera.name, zone, recognizer.model_id]):
-                result = recognizer.recognize(image, threshold=camera.threshold)
+                result = recognizer.recognize_zone(frame.image, camera.areas[zone], camera.threshold)
                 if result.score < (1 + camera.threshold) / 2 and self._writes.allow():
                     guess = result.candidates[0].label if result.candidates else None
                     picture = replace(_picture(camera, zone, image), guess=guess, score=result.score)

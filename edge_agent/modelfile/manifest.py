@@ -54,6 +54,8 @@ class Framing(Struct, frozen=True):
     """The share of a photo's width or height that its thing takes."""
     backdrop: tuple[Level, Level, Level] | None = None
     """The plain BGR colour behind the things, if most photos have one."""
+    cropped: bool = False
+    """Whether the things were small in their photos, which training therefore cropped."""
 
 
 class Manifest(Struct, frozen=True):

@@ -27,17 +27,23 @@ def clean(frame: Image, size: int) -> Image:
 
 
 def shrink(frame: Image, size: int) -> Image:
-    """Resize a frame to `size` x `size`. Impulse noise is removed first, because averaging would smear it."""
-    height, width = frame.shape[:2]
+    """Resize a frame to `size` x `size`, as `resize` does."""
+    return resize(frame, (size, size))
+
+
+def resize(frame: Image, size: tuple[int, int]) -> Image:
+    """Resize a frame to this width and height. Impulse noise is removed first, because averaging would smear it."""
+    (height, width), (across, down) = frame.shape[:2], size
     if has_impulses(frame):
-        frame = remove_impulses(_resize(frame, (min(width, 2 * size), min(height, 2 * size)), cv2.INTER_NEAREST))
-    if max(frame.shape[:2]) <= size:
-        return _resize(frame, (size, size), cv2.INTER_LINEAR)
+        frame = remove_impulses(_resize(frame, (min(width, 2 * across), min(height, 2 * down)), cv2.INTER_NEAREST))
+        height, width = frame.shape[:2]
+    if width <= across and height <= down:
+        return _resize(frame, size, cv2.INTER_LINEAR)
     # Halving is the one area filter that is fast. With a bilinear step it averages 16 pixels, in either order.
-    if min(frame.shape[:2]) >= 3 * size:
-        rows = frame[:: int(height / (_LEAST_ROWS * size))]
-        return _resize(_halve(rows), (size, size), cv2.INTER_LINEAR)
-    return _halve(_resize(frame, (2 * size, 2 * size), cv2.INTER_LINEAR))
+    if width >= 3 * across and height >= 3 * down:
+        rows = frame[:: int(height / (_LEAST_ROWS * down))]
+        return _resize(halve(rows), size, cv2.INTER_LINEAR)
+    return halve(_resize(frame, (2 * across, 2 * down), cv2.INTER_LINEAR))
 
 
 def has_impulses(frame: Image) -> bool:
@@ -80,7 +86,8 @@ def _median(image: Image) -> Image:
     return np.asarray(cv2.medianBlur(image, 3))
 
 
-def _halve(image: Image) -> Image:
+def halve(image: Image) -> Image:
+    """Give the means of a picture's blocks of 2 x 2 pixels."""
     height, width = image.shape[0] // 2, image.shape[1] // 2
     return _resize(image[: 2 * height, : 2 * width], (width, height), cv2.INTER_AREA)
 

@@ -15,7 +15,7 @@ Mask = NDArray[np.uint8]
 
 MOST_REGIONS = 6
 _LEAST_AREA = 0.002
-_CUT_SIDE = 80
+_CUT_SIDE, _MASK_SIDE = 64, 256
 
 
 class Region(NamedTuple):
@@ -37,22 +37,23 @@ def connected_regions(mask: Mask) -> list[Region]:
     return regions
 
 
-def box_region(box: Box, shape: tuple[int, ...]) -> Region:
-    """Give the region that fills a box, with a mask of this shape."""
-    mask = np.zeros(shape, np.uint8)
-    crop(mask, box)[:] = 255
-    return Region(box, mask)
+def grabcut_region(frame: Image, box: Box) -> Region | None:
+    """Segment the thing in a box by GrabCut. Gives its region, or None if none is left.
 
-
-def grabcut_region(frame: Image, box: Box, shape: tuple[int, ...]) -> Region | None:
-    """Segment the thing in a box by GrabCut. Gives its region with a mask of this shape, or None if none is left."""
-    around = expand_box(box, 0.25)
+    The box is a guess, so the thing may reach a little beyond it.
+    """
+    inner, around = expand_box(box, 0.08), expand_box(box, 0.3)
     picture = cv2.resize(crop(frame, around), (_CUT_SIDE, _CUT_SIDE), interpolation=cv2.INTER_AREA)
     origin, extent = np.array(around[:2] * 2), np.array([around[2] - around[0], around[3] - around[1]] * 2)
-    left, top, right, bottom = np.rint((box - origin) / extent * _CUT_SIDE).astype(int).clip(1, _CUT_SIDE - 1).tolist()
+    left, top, right, bottom = (
+        np.rint((inner - origin) / extent * _CUT_SIDE).astype(int).clip(1, _CUT_SIDE - 1).tolist()
+    )
+    if right - left < 3 or bottom - top < 3:
+        return None
     labels = np.zeros(picture.shape[:2], np.uint8)
+    cv2.setRNGSeed(0)  # this thread's own, from which GrabCut starts its colour models
     cv2.grabCut(picture, labels, (left, top, right - left, bottom - top), None, None, 2, cv2.GC_INIT_WITH_RECT)  # type: ignore[call-overload]
-    mask = np.zeros(shape, np.uint8)
+    mask = np.zeros((_MASK_SIDE, _MASK_SIDE), np.uint8)
     target = crop(mask, around)
     target[:] = 255 * (cv2.resize(255 * (labels & 1), target.shape[::-1]) > 127)
     return next(iter(connected_regions(mask)), None)

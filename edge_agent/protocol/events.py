@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from edge_agent.results import Box, EventType, Result
+from edge_agent.results import Box, EventType, Result, Totals
 
 
 def timestamp() -> str:
@@ -29,6 +29,7 @@ class Event(Result, frozen=True, kw_only=True):
     zone: str | None = None
     image: str | None = None
     position: float | None = None
+    box: Box | None = None
 
 
 class InView(Struct, frozen=True):
@@ -49,6 +50,11 @@ class State(Struct, frozen=True, kw_only=True):
     label: str | None
     score: float | None
     objects: list[InView]
+    counts: dict[str, int] = {}
+    """How many things of each label are in view."""
+    zones: dict[str, dict[str, int]] = {}
+    """The same for each zone."""
+    lines: dict[str, Totals] = {}
 
 
 def abridged(payload: bytes) -> bytes:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from edge_agent.pictures.boxes import area, containment, iou
 from edge_agent.results import Candidate, Neighbor, Result, Thing
 
@@ -27,6 +29,22 @@ def merge_results(results: Sequence[Result], top: int) -> Result:
     best = best_first[0]
     return Result(
         label, best.score, best.cluster, [*candidates.values()][:top], [*neighbors.values()][:top], things, details
+    )
+
+
+def about(thing: Thing, result: Result) -> Result:
+    """Give the result with one of its things put first, at its own score, and the other things left out."""
+    leads = thing.label == result.label
+    others = [candidate for candidate in result.candidates if leads and candidate.label != thing.label]
+    candidates = [Candidate(thing.label, thing.score)] if thing.label is not None else []
+    return replace(
+        result,
+        label=thing.label,
+        score=thing.score,
+        candidates=candidates + [Candidate(other.label, min(other.score, thing.score)) for other in others],
+        neighbors=[neighbor for neighbor in result.neighbors if leads or neighbor.label == thing.label],
+        objects=[replace(thing, details={})],
+        details=thing.details,
     )
 
 

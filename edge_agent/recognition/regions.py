@@ -9,7 +9,7 @@ from edge_agent.modelfile.manifest import Framing
 from edge_agent.pictures.backdrop import find_backdrop, foreground_mask
 from edge_agent.pictures.boxes import absolute_box, area, clip_box, crop, expand_box
 from edge_agent.pictures.cleaning import shrink
-from edge_agent.pictures.masks import Region, connected_regions
+from edge_agent.pictures.masks import Region, connected_regions, grabcut_region
 from edge_agent.recognition.cropping import crop_window, replace_background
 from edge_agent.recognition.merging import merge_results
 from edge_agent.recognition.retriever import EMPTY_RESULT, Query, Retriever, run_retrievers
@@ -38,6 +38,23 @@ def retrieve_region(region: Region, retrievers: Sequence[Retriever], framing: Fr
         if not _HOPELESS_SCORE < best.score < CONFIDENT_SCORE:
             break
     return best
+
+
+def retrieve_box(box: Box, retriever: Retriever, framing: Framing, query: Query) -> Result:
+    """Recognise what the locator has found in a box, and give the result with that box.
+
+    With a plain backdrop, the box is the thing's own. If the crop leaves doubt, the thing is cut out and put on it.
+    """
+    view = clip_box(*(crop_window(query.picture, box, framing) if framing.backdrop else box))
+    result = retriever.retrieve(query._replace(picture=crop(query.picture, view)), EMPTY_RESULT)
+    if (
+        framing.backdrop
+        and result.score < CONFIDENT_SCORE
+        and (region := grabcut_region(query.picture, clip_box(*box)))
+    ):
+        alone = next(_crop_queries(region, framing, query))[0]
+        result = max(result, retriever.retrieve(alone, EMPTY_RESULT), key=lambda result: result.score)
+    return replace(result, objects=[replace(thing, box=clip_box(*box)) for thing in result.objects])
 
 
 def _crop_queries(region: Region, framing: Framing, query: Query) -> Iterator[tuple[Query, Box]]:

@@ -14,6 +14,8 @@ from edge_agent.recognition.recognizer import Recognizer
 from edge_agent.runtime.gpu import Gpu
 
 PART = "exam"
+CROPS_PART = "crops"
+"""Thumbnails of the things alone, in a model whose photos were cropped."""
 _CASES = 8
 _SCORE_TOLERANCE, _SIMILARITY_TOLERANCE = 0.15, 0.05
 
@@ -30,7 +32,7 @@ class SelfTestCase(msgspec.Struct, frozen=True):
 def with_self_test(manifest: Manifest, parts: Mapping[str, bytes]) -> dict[str, bytes]:
     """Give a model's parts with a self-test added, made of some of its own thumbnails."""
     model = in_memory(manifest, parts)
-    recognizer, thumbnails = Recognizer(model), model.table("thumbnails", Packed)
+    recognizer, thumbnails = Recognizer(model), model.table(CROPS_PART if CROPS_PART in parts else "thumbnails", Packed)
     cases = []
     for number in range(0, len(thumbnails), -(-len(thumbnails) // _CASES)):
         result = recognizer.recognize(decode_picture(thumbnails[number]))

@@ -49,8 +49,9 @@ class _Interpreter:
         try:
             lite = library.Interpreter(model_content=graph, num_threads=threads)
             inputs = lite.get_input_details()
-            self._lengths = {entry["index"]: entry["shape"][0] for entry in inputs if entry["shape_signature"][0] < 0}
-            if self._lengths:  # XNNPACK would pack the weights again at each change of length
+            if any(
+                entry["shape_signature"][0] < 0 for entry in inputs
+            ):  # a list, for each new length of which XNNPACK would pack the weights
                 plain = library.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
                 lite = library.Interpreter(model_content=graph, experimental_op_resolver_type=plain)
             lite.allocate_tensors()
@@ -58,15 +59,16 @@ class _Interpreter:
             raise ModelError(f"{runtime.name} cannot load its graph: {' '.join(str(error).split())}") from error
         self._lite = lite
         self._inputs = {entry["name"]: entry["index"] for entry in inputs}
+        self._shapes = {entry["index"]: tuple(entry["shape"]) for entry in inputs if min(entry["shape_signature"]) < 0}
         self._outputs = [entry["index"] for entry in lite.get_output_details()]
 
     def __call__(self, inputs: dict[str, NDArray[Any]]) -> list[NDArray[Any]]:
         lite, arrays = self._lite, {index: inputs[name] for name, index in self._inputs.items()}
-        for index, length in self._lengths.items():
-            if length != len(arrays[index]):
-                lite.resize_tensor_input(index, arrays[index].shape)
+        for index, array in arrays.items():
+            if array.shape != self._shapes.get(index, array.shape):
+                lite.resize_tensor_input(index, array.shape)
                 lite.allocate_tensors()
-                self._lengths[index] = len(arrays[index])
+                self._shapes[index] = array.shape
         for index, array in arrays.items():
             lite.set_tensor(index, array)
         lite.invoke()

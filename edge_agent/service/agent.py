@@ -76,7 +76,9 @@ class Agent:
         self._commands = CommandHandler(
             self.link, self.topics, self._keyring, self._identity, self.models, samples.collect, self._camera_works
         )
-        self._workers = [CameraWorker(feed, self.topics, self.link, self._publisher, samples) for feed in feeds]
+        self._workers = [
+            CameraWorker(feed, self.topics, self.link, self._publisher, samples, self.state) for feed in feeds
+        ]
         self._home_assistant = HomeAssistant(config, self.topics, self.link) if config.home_assistant.enabled else None
         self._heartbeats: dict[CameraWorker, float] = {}
         self._temperature: float | None = None

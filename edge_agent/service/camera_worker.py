@@ -2,6 +2,8 @@
 
 import time
 from collections import deque
+from copy import deepcopy
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import asdict
@@ -16,21 +18,33 @@ from edge_agent.protocol.events import Event, InView, State, timestamp
 from edge_agent.protocol.status import CameraStatus
 from edge_agent.protocol.topics import Topics
 from edge_agent.recognition.recognizer import Recognizer
-from edge_agent.video.pipeline import Pipeline, ZoneChange
+from edge_agent.results import Change, Totals
+from edge_agent.service.totals import StoredTotals
+from edge_agent.video.pipeline import Pipeline, count_labels
 
 _RATE_SECONDS = 5.0
 
 
 class CameraWorker:
+    """Takes one camera's frames, and publishes its events, its state and its snapshots."""
+
     def __init__(
-        self, feed: CameraFeed, topics: Topics, link: Link, publisher: OutboxPublisher, samples: SampleBuffer
+        self,
+        feed: CameraFeed,
+        topics: Topics,
+        link: Link,
+        publisher: OutboxPublisher,
+        samples: SampleBuffer,
+        state: Path,
     ) -> None:
         self.feed, self._samples = feed, samples
         self._camera, self._topics, self._link, self._publisher = feed.camera, topics, link, publisher
-        self._pipeline = Pipeline(feed.camera)
+        self._pipeline: Pipeline | None = None
+        self._totals = StoredTotals(state, feed.camera.name)
+        self._lines = {name: self._totals.lines.setdefault(name, {}) for name in feed.camera.lines}
         self._model_id = ""
         self._position: float | None = None
-        self._shown: list[InView] | None = None
+        self._shown: tuple[list[InView], dict[str, Totals]] | None = None
         self._frames = self._events = 0
         self._counts = deque([(time.monotonic(), 0)])
         self._show([])
@@ -48,15 +62,24 @@ class CameraWorker:
             self.end_all()
             return
         self._model_id, self._position = recognizer.model_id, frame.position
-        changes = self._pipeline.process(frame, recognizer)
+        if not self._pipeline:
+            self._pipeline = Pipeline(recognizer, **asdict(self._camera))
+            self._pipeline.totals = self._lines
+        self._pipeline.recognizer, looks = recognizer, self._pipeline.looks
+        changes = self._pipeline.process(frame.image, frame.time if frame.name is None else None)
+        if looks == self._pipeline.looks:
+            return
         self._post(changes, frame.name)
-        begun = [item for item in changes if item.change.type != "end"]
+        self._totals.save()
+        begun = [change for change in changes if change.type != "end"]
         self._show(self._pipeline.in_view() if frame.name is None else begun)
         if begun and self._camera.snapshots:
             self._link.offer(self._topics.camera(self._camera.name, "snapshot"), small_jpeg(frame.image))
 
     def end_all(self) -> None:
-        self._post(self._pipeline.end_all(), None)
+        """End every open appearance."""
+        self._post(self._pipeline.end_all() if self._pipeline else [], None)
+        self._totals.save(now=True)
         self._show([])
 
     def status(self) -> CameraStatus:
@@ -74,12 +97,12 @@ class CameraWorker:
             fps,
             feed.size,
             self._frames,
-            self._pipeline.recognitions,
+            self._pipeline.looks if self._pipeline else 0,
             self._events,
             feed.source.skipped.count,
         )
 
-    def _post(self, changes: list[ZoneChange], image: str | None) -> None:
+    def _post(self, changes: list[Change], image: str | None) -> None:
         events = [
             Event(
                 id=change.id,
@@ -88,26 +111,34 @@ class CameraWorker:
                 device=self._topics.device,
                 camera=self._camera.name,
                 model=self._model_id,
-                zone=zone,
+                zone=change.zone,
+                box=change.box,
                 image=image,
                 position=self._position,
                 **asdict(change.result),
             )
-            for zone, change in changes
+            for change in changes
         ]
         if events:
             self._publisher.publish(events)
             self._events += len(events)
 
-    def _show(self, reports: list[ZoneChange]) -> None:
+    def _show(self, reports: list[Change]) -> None:
         things = [
-            InView(change.id, thing.label, thing.score, thing.box, zone)
-            for zone, change in reports
+            InView(change.id, thing.label, thing.score, thing.box, change.zone)
+            for change in reports
             for thing in change.result.objects
         ]
         things.sort(key=lambda thing: -thing.score)
-        if things != self._shown:
-            self._shown = things
-            label, score = (things[0].label, things[0].score) if things else (None, None)
-            state = State(time=timestamp(), label=label, score=score, objects=things)
+        if (things, self._lines) != self._shown:
+            self._shown = things, deepcopy(self._lines)
+            state = State(
+                time=timestamp(),
+                label=things[0].label if things else None,
+                score=things[0].score if things else None,
+                objects=things,
+                counts=count_labels(reports),
+                zones={zone: count_labels(r for r in reports if r.zone == zone) for zone in self._camera.zones},
+                lines=self._lines,
+            )
             self._link.retain(self._topics.camera(self._camera.name, "state"), msgspec.json.encode(state))

@@ -16,7 +16,7 @@ Probe = Callable[[], tuple[Status, bool]]
 
 _CAMERA_COUNTS = {
     "frames": "Frames taken",
-    "recognitions": "Runs of the network",
+    "recognitions": "Looks at a frame or a zone",
     "events": "Events made",
     "skipped": "Pictures that were unreadable or came too fast",
 }

@@ -1,1 +1,1 @@
-"""All that remembers a camera's earlier frames: change detection, background subtraction and tracking."""
+"""All that remembers a camera's earlier frames: change detection, tracks, appearances, states and counts."""

@@ -27,6 +27,8 @@ _TREMBLE = 0.15
 """The share of an edge's contrast that is added to the difference that counts."""
 _LEARNING = 0.05
 _NUDGED_SHARE = 0.04
+_SAME_EDGES = 0.6
+"""The correlation of two pictures' gradients above which they show one scene."""
 _NEAR, _WIDE = np.ones((3, 3), np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 
 
@@ -37,8 +39,6 @@ class BackgroundModel:
         self._picture = _small(frame)
         self._scene, self._last = self._picture.copy(), self._picture.copy()
         self._light = np.ones_like(self._scene)
-        self._hidden = np.zeros((SIDE, SIDE), np.uint8)
-        """Where a thing stood from the start, so that the background there has never been seen."""
         self.motion = np.zeros((SIDE, SIDE), bool)
         """Where the picture has just changed."""
 
@@ -50,7 +50,6 @@ class BackgroundModel:
         cv2.copyTo(self._picture, self.motion.view(np.uint8), self._last)
         if max(np.count_nonzero(changed), np.count_nonzero(self.motion)) > _NUDGED_SHARE * changed.size:
             changed = self._follow_nudge(changed)
-        changed |= self._hidden
         cv2.accumulateWeighted(self._picture / self._light, self._scene, _LEARNING, ~_widened(changed))
         return connected_regions(changed)
 
@@ -63,15 +62,16 @@ class BackgroundModel:
         )
         return now < 0.7 * before
 
+    def is_relit(self, region: Region) -> bool:
+        """Whether the region has the background's edges, as under a cloud, a lamp or night vision."""
+        inside = _narrowed(region.mask) > 0
+        now, before = (_edges(levels)[inside].ravel() for levels in (self._picture, self._scene))
+        return float(abs(now @ before)) > _SAME_EDGES * float(np.linalg.norm(now) * np.linalg.norm(before))
+
     def absorb(self, region: Region, sparing: Mask) -> None:
         """Take what the region shows for background from now on."""
         mask = _widened(region.mask) & ~sparing
         cv2.copyTo(self._picture / self._light, mask, self._scene)
-        self._hidden &= ~mask
-
-    def mark_foreground(self, region: Region) -> None:
-        """Take the region for foreground, until it is absorbed."""
-        self._hidden |= region.mask
 
     def _changes(self, scene: Levels) -> tuple[Levels, Mask, float]:
         """The light, where the picture differs from the scene in that light, and the difference that counts."""
@@ -103,7 +103,6 @@ class BackgroundModel:
         if np.count_nonzero(left) > 0.9 * np.count_nonzero(changed):
             return changed
         self._scene, self._light = scene, light
-        self._hidden = np.asarray(cv2.warpAffine(self._hidden, shift, size, flags=cv2.INTER_NEAREST))
         return left
 
 
@@ -120,6 +119,11 @@ def _light(picture: Levels, scene: Levels) -> Levels:
     overall = np.median(steps, axis=(0, 1))
     uneven = cv2.medianBlur((np.clip(steps - overall, -_UNEVEN, _UNEVEN) + 128.5).astype(np.uint8), _LIGHT_REACH)
     return np.asarray(cv2.resize(np.exp2((overall + uneven - 128) / _STOPS), (SIDE, SIDE)), np.float32)
+
+
+def _edges(levels: Levels) -> Levels:
+    gray = cv2.cvtColor(levels, cv2.COLOR_BGR2GRAY)
+    return np.dstack([cv2.Sobel(gray, cv2.CV_32F, 1, 0), cv2.Sobel(gray, cv2.CV_32F, 0, 1)])
 
 
 def _largest(levels: NDArray[np.number]) -> Levels:

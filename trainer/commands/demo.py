@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from trainer.demo.clip import STORY, write_clip
+    from trainer.demo.clip import PASSING, STORY, write_clip
     from trainer.gallery import samples
 
     with tempfile.TemporaryDirectory(prefix="falcn-demo-") as name:
@@ -43,8 +43,9 @@ def run(args: argparse.Namespace) -> None:
         samples.write_gallery(folder / "photos")
         _train(folder / "photos", folder / "demo.falcn")
         print(f"\nA noisy camera now shows: {', '.join(STORY)}.")
+        print(f"Then the {' and the '.join(PASSING)} move through one scene together.")
         print(f"It was never taught {' or '.join(samples.UNTAUGHT)}. A subscriber receives:\n", flush=True)
-        write_clip(folder / "camera.avi")
+        write_clip(folder / "camera.avi", STORY, PASSING)
         _watch(folder / "demo.falcn", folder / "camera.avi", folder / "state")
     print(_NEXT_STEPS.format(bin=_program_prefix()))
 

@@ -31,6 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME[@SIZE]",
         help="classic or tamura, which need no download; a network's name; timm/NAME; or FILE.onnx. Repeat to combine",
     )
+    add(
+        "--kind",
+        default="auto",
+        metavar="things|states",
+        help="whether labels are things to find, or states of one fixed view (default: as the photos suggest)",
+    )
     add("--vote", action="store_true", help="train a member for each encoder, and let the majority name the label")
     add("--weights", type=Path, metavar="FOLDER", help="take networks' .safetensors files from here, not from the hub")
     add("--labels", metavar="filenames|FILE.csv", help="take labels from the files' names or from a table")

@@ -66,6 +66,11 @@ def generic_strangers() -> Iterator[Stranger]:
             yield Stranger(source, make(rng))
 
 
+def generic_photos() -> Iterator[Image]:
+    """Yield those of the generic negatives that are photos."""
+    return (stranger.picture for stranger in generic_strangers() if stranger.is_photo)
+
+
 @cache
 def scenery() -> list[Image]:
     """Give the generic negatives' pictures, for use as backgrounds."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -51,6 +52,9 @@ class PhotoEncoder:
 
         def encode(photo: Photo | Path) -> Encoding | PictureError:
             try:
+                if isinstance(photo, Photo) and photo.box:  # a photo is known by its whole thumbnail
+                    whole = thumbnail(replace(photo, box=None).read())
+                    return Encoding(self._encode_pixels(photo.read(), count).features, whole)
                 if isinstance(photo, Photo) and photo.moment is not None:
                     return self._encode_pixels(photo.read(), count)
                 data = read_bytes(photo.path if isinstance(photo, Photo) else photo)

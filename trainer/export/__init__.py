@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from edge_agent.errors import FalcnError
 from edge_agent.modelfile.archive import open_model
+from edge_agent.recognition import locator, states
 from edge_agent.runtime.base import ONNX, TFLITE
 from edge_agent.storage import StrPath, replacing
 from trainer.export.description import FORMAT, Description, check_replaceable, checksum, read_description
@@ -62,6 +63,12 @@ def export(model: StrPath, output: StrPath, format: str = ONNX) -> Exported:  # 
     ]
     if manifest.keypoint_scale:
         remarks.append("Keypoint matching stays behind: the graph names only things that fill the picture.")
+    if locator.PART in manifest.parts:
+        remarks.append("The locator stays behind: crop each thing out of a cluttered picture before the graph sees it.")
+    if states.PART in manifest.parts:
+        remarks.append(
+            "The state classifier stays behind: the graph judges the whole picture, and misses small changes."
+        )
     if manifest.labels and manifest.framing.backdrop:
         remarks.append("The agent cuts things out of a scene to match the gallery's backdrop; the graph does not.")
     if not manifest.labels:

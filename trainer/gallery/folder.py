@@ -6,8 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from edge_agent.errors import FalcnError
 from edge_agent.pictures import Image, files
+from edge_agent.pictures.boxes import crop
+from edge_agent.results import Box
 from edge_agent.storage import StrPath
 from edge_agent.text import as_text
 from trainer.gallery import videos
@@ -32,6 +36,8 @@ class Photo:
     label: str | None
     moment: float | None = None
     """Seconds into a video."""
+    box: Box | None = None
+    """The part of the picture that shows its thing, if training has found that to be small."""
 
     @property
     def file(self) -> str:
@@ -40,6 +46,8 @@ class Photo:
 
     def read(self, side: int | None = files.SIDE) -> Image:
         """Decode it to a BGR picture, or raise `PictureError`. A smaller `side` is quicker, as with `read_picture`."""
+        if self.box:
+            return np.ascontiguousarray(crop(replace(self, box=None).read(side and 2 * side), self.box))
         if self.moment is None:
             return files.read_picture(self.path, side)
         return videos.read_moment(self.path, self.moment, side)

@@ -35,6 +35,7 @@ class Choices(Struct, frozen=True):
     preset: str = DEFAULT_PRESET
     false_match_rate: float = Settings.false_match_rate
     closed_set: bool = False
+    kind: str = "auto"
     drop_enrolled: bool = False
 
     def settings(self) -> Settings:
@@ -45,6 +46,7 @@ class Choices(Struct, frozen=True):
             encoders=[classic.NAME] if plain else [],
             false_match_rate=self.false_match_rate,
             closed_set=self.closed_set,
+            kind=self.kind,
         )
 
 

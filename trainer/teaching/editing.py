@@ -11,18 +11,23 @@ from edge_agent.errors import FalcnError
 from edge_agent.index import IndexTable
 from edge_agent.keypoints.index import KeypointTable
 from edge_agent.modelfile.archive import open_model, write_model
+from edge_agent.modelfile.manifest import Framing, Manifest
 from edge_agent.modelfile.tables import NO_LABEL, Packed, PhotoTable
-from edge_agent.recognition import keypoints
-from edge_agent.recognition.self_test import with_self_test
+from edge_agent.recognition import keypoints, locator, states
+from edge_agent.recognition.self_test import CROPS_PART, with_self_test
 from edge_agent.runtime.base import TFLITE_SUFFIX
 from edge_agent.storage import replacing
 from edge_agent.text import as_text
 from trainer.arrays import Array, group_means, renumber
+from trainer.encoding.photos import thumbnail
 from trainer.estimators.incremental import remove_label
+from trainer.gallery.folder import Photo
 from trainer.gallery.labels import as_label
 from trainer.graphs.formats import as_tflite
 from trainer.graphs.parts import RBF_PART, head_graph, with_centers
+from trainer.progress import Progress
 from trainer.training.keypoints.indexing import build_table
+from trainer.training.locating.parts import update_locator
 from trainer.training.migration import read_head
 from trainer.training.report import Report
 from trainer.training.retraining import UNFILED_PART, unfiled_names
@@ -43,6 +48,8 @@ class EditableModel:
                 raise FalcnError(f"{path} is for image search, and has no labels to change: train it with some")
             if model.manifest.vote:
                 raise FalcnError(f"{path} is a voting model, whose labels change only by training again")
+            if states.PART in model.manifest.parts:
+                raise FalcnError(f"{path} tells states apart, so its labels change only by training again")
             self.parts = {name: model.read(name) for name in model.manifest.parts}
             photos, thumbnails = model.table("photos", PhotoTable), model.table("thumbnails", Packed)
             if not (head := read_head(model)):
@@ -50,15 +57,17 @@ class EditableModel:
             self.index, self.head = model.table("index", IndexTable), head
             self.keypoints = model.table(keypoints.PART, KeypointTable) if model.manifest.keypoint_scale else None
             self._report, self.unfiled = model.table("report", Report), unfiled_names(model)
+            crops = model.table(CROPS_PART, Packed) if CROPS_PART in self.parts else thumbnails
         self.labels, self.threshold = list(self._manifest.labels), self._manifest.scale.threshold
         self.names = [photos.paths[number].decode() for number in range(len(photos.paths))]
         self.label_of: Array = photos.label_numbers()
         self.thumbnails = [thumbnails[number] for number in range(len(thumbnails))]
+        self._crops = [crops[number] for number in range(len(crops))]
 
     @property
-    def has_backdrop(self) -> bool:
-        """Whether the gallery's things stood before a plain backdrop."""
-        return self._manifest.framing.backdrop is not None
+    def framing(self) -> Framing:
+        """How the gallery's photos framed their things."""
+        return self._manifest.framing
 
     @property
     def encoders(self) -> list[Encoder]:
@@ -102,6 +111,7 @@ class EditableModel:
         kept = self.label_of != label
         self.names = [name for name, keep in zip(self.names, kept, strict=True) if keep]
         self.thumbnails = [jpeg for jpeg, keep in zip(self.thumbnails, kept, strict=True) if keep]
+        self._crops = [jpeg for jpeg, keep in zip(self._crops, kept, strict=True) if keep]
         self.unfiled &= set(self.names)
         self.label_of = (self.label_of - (self.label_of > label))[kept]
         self.head = remove_label(self.head, label)
@@ -109,8 +119,28 @@ class EditableModel:
         self._reindex(kept)
         self.parts["report"] = msgspec.msgpack.encode(self._report.figures())  # its findings name labels and photos
 
+    def learn_to_find(self, photos: list[Photo], progress: Progress) -> None:
+        """Have the locator, if there is one, also find these photos, which are the last that were added."""
+        earlier = [jpeg for jpeg, label in zip(self._crops, self.label_of, strict=False) if label != NO_LABEL]
+        whole = self.thumbnails[-len(photos) :]
+        self._crops += [
+            thumbnail(photo.read()) if photo.box else jpeg for photo, jpeg in zip(photos, whole, strict=True)
+        ]
+        if locator.PART in self.parts:
+            for name, part in update_locator(*self._assembled(), photos, earlier, progress).items():
+                self._set_graph(name, part)
+
     def save(self) -> None:
         """The file is replaced only once the new model has loaded and answered its test pictures."""
+        manifest, parts = self._assembled()
+        with replacing(self.path) as draft:
+            with draft.open("wb") as file:
+                write_model(file, manifest, with_self_test(manifest, parts))
+            with open_model(self.path) as present:
+                if present.id != self._id:
+                    raise FalcnError(f"{self.path} was changed by another program meanwhile: try again")
+
+    def _assembled(self) -> tuple[Manifest, dict[str, bytes]]:
         tables = {
             "index": self.index,
             "photos": PhotoTable.of(self.names, self.label_of),
@@ -120,17 +150,14 @@ class EditableModel:
         }
         self._set_graph("head", head_graph(self.head))
         parts = self.parts | {name: msgspec.msgpack.encode(table) for name, table in tables.items()}
+        if self.framing.cropped:
+            parts[CROPS_PART] = msgspec.msgpack.encode(Packed.of(self._crops))
         parts[RBF_PART] = self.head.to_bytes()
         manifest = replace(self._manifest, labels=self.labels)
         if not self.keypoints:
             del parts[keypoints.PART]
             manifest = replace(manifest, keypoint_scale=None)
-        with replacing(self.path) as draft:
-            with draft.open("wb") as file:
-                write_model(file, manifest, with_self_test(manifest, parts))
-            with open_model(self.path) as present:
-                if present.id != self._id:
-                    raise FalcnError(f"{self.path} was changed by another program meanwhile: try again")
+        return manifest, parts
 
     def _reindex(self, kept: Array) -> None:
         """Make both indexes anew of these photos: a bound or a small cluster's centre is as good as a photo's own."""

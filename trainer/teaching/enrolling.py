@@ -31,6 +31,7 @@ from trainer.progress import Progress, silent, track
 from trainer.teaching.editing import EditableModel
 from trainer.training.keypoints.indexing import entry
 from trainer.training.keypoints.references import describe
+from trainer.training.locating.cropping import crop_to_thing
 from trainer.training.smoothing import NEIGHBORS, smooth_embeddings
 
 _MOST_SIDES = 6
@@ -80,6 +81,7 @@ def enroll(
             taken.add(names[-1])
         _add_keypoints(model, number, new)
         _learn(model, number, names, [encodings[photo] for photo in new])
+        model.learn_to_find(new, progress)
         model.unfiled.update(names)
     if folder:  # also those that were enrolled without a gallery before
         filed = {encoding.thumbnail for encoding in encodings.values()}
@@ -109,8 +111,11 @@ def _encode(model: EditableModel, given: Iterable[Path], progress: Progress) -> 
     photos = list({(photo.path, photo.moment): photo for path in given for photo in photos_at(path)}.values())
     if not photos:
         raise FalcnError("there are no pictures to enroll")
+    photos = list(map(crop_to_thing, photos)) if model.framing.cropped else photos
     encodings = {}
-    results = PhotoEncoder(model.encoders, cut_out=model.has_backdrop).files(photos, views_for(len(photos)))
+    results = PhotoEncoder(model.encoders, cut_out=model.framing.backdrop is not None).files(
+        photos, views_for(len(photos))
+    )
     for photo, result in zip(photos, track(results, "Encoding photos", len(photos), progress), strict=True):
         if isinstance(result, PictureError):
             raise FalcnError(f"{as_text(photo.path)}: {result}")

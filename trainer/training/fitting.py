@@ -44,6 +44,8 @@ class FittedModel:
     scale: Scale
     keypoints: FittedKeypoints | None
     report: Report
+    state_parts: dict[str, bytes] | None = None
+    """The parts of the state classifier, if the labels are states."""
 
 
 def fit_model(data: TrainingData, encoders: Sequence[Encoder], settings: Settings, progress: Progress) -> FittedModel:

@@ -1,21 +1,27 @@
 """Training, from start to end."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from edge_agent.encoders import Encoder
 from edge_agent.errors import FalcnError
 from edge_agent.storage import StrPath
-from trainer.gallery.folder import read_gallery
+from trainer.gallery.folder import Gallery, Photo, read_gallery
+from trainer.graphs.backbone import backbone_encoder
 from trainer.graphs.encoders.loading import load_encoders
 from trainer.presets import PRESETS
 from trainer.progress import Progress, silent
-from trainer.training.data import load_training_data
+from trainer.training.data import TrainingData, load_training_data
 from trainer.training.fitting import fit_model
+from trainer.training.locating.cropping import crop_to_things
 from trainer.training.report import Report
 from trainer.training.retraining import check_enrolled
 from trainer.training.saving import check_target, save_model
 from trainer.training.settings import Settings
+from trainer.training.states.training import train_states
 
 _MANY_PHOTOS = 500
 """Below this the matrices gain little from threads, whose spinning costs ten times the time on a busy computer."""
@@ -43,9 +49,25 @@ def train(
     if settings.vote and (not settings.encoders or len(encoders) < 2):
         raise FalcnError("a vote needs two or more different encoders, and is best with three")
     data = load_training_data(Path(gallery), listing, encoders, settings, progress)
+    skipped = data.skipped
+    if states := train_states(data, encoders, settings, progress):
+        settings = replace(settings, keypoints="never")
+    elif photos := _cropped(data, encoders):
+        data = load_training_data(Path(gallery), Gallery(photos, listing.details), encoders, settings, progress)
+        data = replace(data, skipped=[*skipped, *(one for one in data.skipped if one not in skipped)])
     with threadpool_limits(1 if len(data.photos) < _MANY_PHOTOS else None):
         model = fit_model(data, encoders, settings, progress)
+    if states:
+        names = [label.name for label in data.labels]
+        model = replace(model, report=states.amend(model.report, names), state_parts=states.parts)
     if not settings.drop_enrolled:  # something may have been enrolled meanwhile
         check_enrolled(Path(output), Path(gallery), data.photos)
     save_model(Path(output), encoders, data, model, settings, progress)
     return model.report
+
+
+def _cropped(data: TrainingData, encoders: Sequence[Encoder]) -> list[Photo] | None:
+    """The photos cropped to their things, if those are small and a locator will find them in other pictures."""
+    can_locate = data.labels and backbone_encoder(encoders)
+    is_large = data.framing.backdrop and data.framing.fill > 0.5
+    return crop_to_things(data.photos) if can_locate and not is_large else None

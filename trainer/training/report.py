@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from edge_agent.results import Box
 from trainer.arrays import Array, group_indices
 
 FEW_PHOTOS = 3
@@ -76,6 +77,11 @@ class Report(Struct, frozen=True, kw_only=True):
 
     photos: int
     labels: int
+    kind: str = "things"
+    region: Box | None = None
+    """Where the states differ, in a model of states."""
+    cropped: int = 0
+    """The photos in which training found a small thing, and learnt only that."""
     clean: Rates | None = None
     noisy: Rates | None = None
     confusions: list[Confusion] = []

@@ -24,6 +24,7 @@ def initial_report(data: TrainingData, near_duplicates: NearDuplicates, settings
         photos=len(data.gallery),
         labels=len(data.labels),
         unlabeled=int((data.gallery.labels == NO_LABEL).sum()),
+        cropped=sum(photo.box is not None for photo in data.photos),
         few_photos=_with_few_photos(data, near_duplicates.shots),
         duplicates=duplicates([photo.name for photo in data.photos], near_duplicates.copies),
         contradictions=_contradictions(data.photos, near_duplicates.copies),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -84,9 +85,10 @@ def check_enrolled(model: Path, gallery: Path, photos: Iterable[Photo]) -> None:
     labels = {photo.label for photo in missing.values()}
     trashed = list_photos(gallery / TRASH) if (gallery / TRASH).is_dir() else []
     found = [photo for photo in photos if photo.label] + trashed
-    for photo in sorted(found, key=lambda photo: photo.label not in labels):  # each must be decoded: the likely first
+    found.sort(key=lambda photo: photo.label not in labels)  # each must be decoded: the likely first
+    for photo in found:
         with suppress(PictureError):
-            missing.pop(thumbnail(photo.read()), None)
+            missing.pop(thumbnail(replace(photo, box=None).read()), None)
         if not missing:
             return
     remedies = (

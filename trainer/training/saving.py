@@ -15,13 +15,16 @@ from edge_agent.modelfile.tables import Packed, PhotoTable
 from edge_agent.pictures.saving import read_header
 from edge_agent.recognition import keypoints
 from edge_agent.recognition.recognizer import Recognizer
-from edge_agent.recognition.self_test import run_self_test, with_self_test
+from edge_agent.recognition.self_test import CROPS_PART, run_self_test, with_self_test
 from edge_agent.runtime.base import TFLITE_SUFFIX
 from edge_agent.storage import replacing
+from trainer.encoding.photos import thumbnail
+from trainer.graphs.backbone import backbone_encoder
 from trainer.graphs.formats import in_formats
 from trainer.progress import Progress, track
 from trainer.training.data import TrainingData
 from trainer.training.fitting import FittedModel
+from trainer.training.locating.parts import train_locator
 from trainer.training.settings import Settings
 
 _CHECKED_PHOTOS = 8
@@ -65,11 +68,18 @@ def save_model(
     photos = PhotoTable.of([photo.name for photo in data.photos], data.gallery.labels)
     parts["photos"] = msgspec.msgpack.encode(photos)
     parts["thumbnails"] = msgspec.msgpack.encode(Packed.of(data.thumbnails))
+    if data.framing.cropped:
+        parts[CROPS_PART] = msgspec.msgpack.encode(Packed.of([thumbnail(photo.read()) for photo in data.photos]))
     parts["report"] = msgspec.msgpack.encode(model.report)
     if model.keypoints:
         parts[keypoints.PART] = msgspec.msgpack.encode(model.keypoints.table)
     keypoint_scale = model.keypoints.scale if model.keypoints else None
     manifest = Manifest(FORMAT, entries, data.labels, model.scale, {}, data.framing, keypoint_scale, settings.vote)
+    if model.state_parts:
+        parts |= model.state_parts
+    elif data.labels and (encoder := backbone_encoder(encoders)):
+        things = [photo for photo in data.photos if photo.label]
+        parts |= train_locator(manifest, parts, encoder, things, data.own_strangers, settings.seed, progress)
     parts = for_runtime(manifest, with_self_test(manifest, parts), settings.runtime)
     with replacing(path) as draft:
         with draft.open("wb") as file:

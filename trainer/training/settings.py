@@ -11,6 +11,7 @@ from trainer.graphs.formats import check_format
 from trainer.presets import DEFAULT_PRESET, PRESETS
 
 _CHOICES = {
+    "kind": ("auto", "things", "states"),
     "keypoints": ("auto", "always", "never"),
     "clusters": ("falcn", "cmeans"),
     "head": ("rbf", "falcn"),
@@ -23,6 +24,7 @@ class Settings:
     """The options of `falcn train`, under the same names. `encoders`, if any, replace the preset's."""
 
     preset: str = DEFAULT_PRESET
+    kind: str = "auto"
     encoders: Sequence[StrPath] = ()
     vote: bool = False
     weights: StrPath | None = None

@@ -40,11 +40,20 @@ def rates_table(report: Report, title: str) -> Iterator[str]:
 
 
 def _training_notes(report: Report) -> Iterator[str]:
+    if report.region:
+        left, top, right, bottom = map(percent, report.region)
+        yield (
+            f"The labels are states of one fixed view. They differ from {left} to {right} across and from {top} to "
+            f"{bottom} down, so only that is looked at. If they are things that come and go, train with --kind things."
+        )
+        return
     strangers, rate = "unrelated pictures" if report.closed_set else "strangers", report.false_match_rate or 0
     if report.clean and (report.clean.fooled or 0) > 2 * rate:
         yield "Look-alikes may be named too. To refuse them, give --strangers FOLDER or --false-match-rate 1%."
     else:
         yield f"The threshold is set for at most {100 * rate:g}% of {strangers} to be named."
+    if report.cropped:
+        yield f"The things are small in their photos, so they were cut out of {count(report.cropped, 'photo')}."
     if found := report.keypoints:
         yield (
             f"Keypoints also find {count(found.labels, 'label')} as flat things: in simulated clutter, "

@@ -18,6 +18,7 @@ from tests.support.agent import FALCN_AGENT, AgentProcess
 from tests.support.cameras import WebCamera, jpeg, rtsp_publisher, write_clip
 from tests.support.servers import MediaMtx, Mosquitto
 from tests.support.subscriber import Subscriber
+from tests.support.things import room, with_toy
 from tests.support.waiting import free_port, wait_until
 
 SCHEMA = json.loads((Path(__file__).parents[3] / "docs/event.schema.json").read_text())
@@ -164,7 +165,8 @@ def test_absurd_nesting_in_a_configuration_is_one_clear_line(tmp_path):
 @pytest.mark.parametrize("module", ["argparse", "msgspec", "numpy", "faiss", "cv2"])
 def test_ctrl_c_during_start_up_prints_no_traceback(tmp_path, model, module):
     interrupt = f"lambda name, args: name == 'import' and args[0] == {module!r} and os.kill(os.getpid(), 2)"
-    (tmp_path / "sitecustomize.py").write_text(f"import os, sys; sys.addaudithook({interrupt})")
+    heed = "import os, signal, sys; signal.signal(2, signal.default_int_handler)"  # a background job ignores it
+    (tmp_path / "sitecustomize.py").write_text(f"{heed}; sys.addaudithook({interrupt})")
     flags = ["--model", model, "--camera", "missing.mp4", "--broker", f"127.0.0.1:{free_port()}", "--state", tmp_path]
     for command in ([FALCN_AGENT, "run", *flags], [FALCN_AGENT.with_name("falcn"), "query", model, "missing.jpg"]):
         done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": str(tmp_path)})
@@ -217,3 +219,21 @@ def test_a_missing_file_ends_the_run_with_one_clear_line(tmp_path, broker, model
     done = run("--model", model, "--camera", "missing.mp4", "--broker", broker.url, "--state", tmp_path)
     assert done.returncode == 1
     assert done.stderr.endswith("falcn-agent: camera `camera`: missing.mp4: no such file or folder\n")
+
+
+def test_counts_are_published_and_a_lines_totals_survive_a_restart(tmp_path, broker, subscriber, toy_model):
+    scene = room()[::2, ::2].copy()
+    path = [(with_toy(scene, "ball", (x, 120), 60), 0.1) for x in range(50, 270, 8)]
+    clip = write_clip(tmp_path / "clip.avi", [(scene, 1), *path, (scene, 2)], sigma=3)
+    camera = {"source": str(clip), "zones": {"all": [0, 0, 1, 1]}, "lines": {"gate": [0.6, 0, 0.6, 1]}}
+    for runs in (1, 2):
+        with AgentProcess(tmp_path, toy_model, broker.url, [camera]):
+            wait_until(lambda runs=runs: subscriber.payloads("falcn/shop/availability").count(b"offline") == runs)
+        last = subscriber.latest("falcn/shop/camera/state")
+        assert (last["counts"], last["zones"], last["lines"]) == (
+            {},
+            {"all": {}},
+            {"gate": {"ball": {"in": runs, "out": 0}}},
+        )
+    states = [(state["counts"], state["zones"]) for state in subscriber.json("falcn/shop/camera/state")]
+    assert ({"ball": 1}, {"all": {"ball": 1}}) in states

@@ -6,10 +6,8 @@ import numpy as np
 import pytest
 
 from edge_agent import FalcnError, Recognizer
-from edge_agent.camera_settings import CameraSettings
 from edge_agent.modelfile.archive import open_model
 from edge_agent.pictures.boxes import iou
-from edge_agent.pictures.frames import Frame
 from edge_agent.video.pipeline import Pipeline
 from tests.support.models import CLASSIC
 from tests.support.things import poster, room, write_photos
@@ -50,12 +48,11 @@ def test_each_poster_in_a_frame_has_its_label_box_details_and_photo(trained):
     assert len({neighbor.image for neighbor in result.neighbors}) == len(result.neighbors) == 4
 
 
-def test_a_camera_reports_a_poster_once_and_comes_to_rest(trained):
-    scene, recognizer, desk = Pipeline(CameraSettings("")), Recognizer.load(trained[0]), room()
+def test_a_camera_reports_a_poster_once(trained):
+    pipeline, desk = Pipeline(Recognizer.load(trained[0])), room()
     desk[40:400, 20:280] = poster(0)
-    changes = [change for n in range(300) for _, change in scene.process(Frame(desk, n / 10), recognizer)]
+    changes = [change for number in range(300) for change in pipeline.process(desk, number / 10)]
     assert [(change.type, change.result.label) for change in changes] == [("new", "a")]
-    assert scene.recognitions < 70
 
 
 def test_the_query_command_lists_and_draws_every_thing(trained, falcn, tmp_path):

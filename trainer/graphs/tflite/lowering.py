@@ -18,6 +18,7 @@ from trainer.graphs.tflite.operators import LOWERINGS
 from trainer.graphs.tflite.values import Constant, Network, Value
 from trainer.graphs.tflite.writing import VARYING, Shape
 
+_PICTURE_SIDE = 64
 _TOLERANCE = 0.01
 """How far the two files' outputs may lie apart, as a share of their length."""
 
@@ -29,6 +30,9 @@ def to_tflite(onnx_bytes: bytes) -> bytes:
     trace, shapes = _trace(model)
     net = Network(varying=any(VARYING in shapes[value.name] for value in graph.input))
     inputs = {value.name: net.new(shapes[value.name], trace[value.name].dtype) for value in graph.input}
+    for value in graph.input:
+        if axes := [axis for axis, side in enumerate(value.type.tensor_type.shape.dim) if axis and not side.dim_value]:
+            net.writer.free_sides(inputs[value.name].tensor, axes)
     values: dict[str, Value] = {t.name: Constant(numpy_helper.to_array(t)) for t in graph.initializer}
     values |= {"": LEFT_OUT, **inputs}
     sources: dict[str, Node] = {}
@@ -95,7 +99,9 @@ def _trace(model: onnx.ModelProto) -> tuple[dict[str, Array], dict[str, Shape]]:
 
 def _dummy_input(value: onnx.ValueInfoProto, length: int) -> Array:
     kind, rng = value.type.tensor_type, np.random.default_rng(0)
-    shape = [side.dim_value or (length if len(kind.shape.dim) == 1 else 1) for side in kind.shape.dim]
+    # A free side is a list's length, a batch of one, or a picture's side, which the interpreter can resize.
+    free = [length] if len(kind.shape.dim) == 1 else [1, *[_PICTURE_SIDE] * (len(kind.shape.dim) - 1)]
+    shape = [side.dim_value or default for side, default in zip(kind.shape.dim, free, strict=True)]
     dtype = helper.tensor_dtype_to_np_dtype(kind.elem_type)
     if dtype == np.uint8:
         return rng.integers(0, 256, shape, np.uint8)

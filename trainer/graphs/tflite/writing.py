@@ -38,6 +38,11 @@ class Writer:
         self._tensors.append(tensor)
         return len(self._tensors) - 1
 
+    def free_sides(self, number: int, axes: Sequence[int]) -> None:
+        """Mark these sides of an input as ones that the interpreter may resize."""
+        tensor = self._tensors[number]
+        tensor.shapeSignature = [VARYING if axis in axes else side for axis, side in enumerate(tensor.shape)]
+
     def constant(self, values: Array, scale: Array | None = None) -> int:
         """Add a constant tensor, and give its number.
 

@@ -25,7 +25,7 @@ const FACTS = {
   Photos: ({ report }) => report.photos.toLocaleString("en"),
   Labels: ({ report }) => report.labels.toLocaleString("en"),
   "Saved marks": ({ report }) => report.judgements.toLocaleString("en"),
-  "False-match rate": ({ report }) => exactPercent(report.false_match_rate ?? 0),
+  "False-match rate": ({ report }) => (report.false_match_rate ? exactPercent(report.false_match_rate) : "–"),
   Size: ({ bytes }) => `${(bytes / 1e6).toFixed(1)} MB`,
 };
 
@@ -100,6 +100,8 @@ export function findings(report, flags) {
     report.labels > 0 &&
       report.clean?.top1 == null &&
       notice("warn", "Accuracy cannot be estimated: no label has two clearly different photos."),
+    report.region &&
+      notice("accent", "The labels were learnt as states of one fixed view, and only where they differ is looked at."),
     report.keypoints &&
       notice("accent", `Keypoints also find ${count(report.keypoints.labels, "label")} as flat things in clutter.`),
     flagged.length > 0 &&

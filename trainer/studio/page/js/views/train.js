@@ -25,6 +25,7 @@ export function trainView() {
     choice(h("input", { type: "radio", name: "preset", value, checked: value === "balanced" }), ...words, "boxed"),
   );
   const closed = h("input", { type: "checkbox" }),
+    things = h("input", { type: "checkbox" }),
     drop = h("input", { type: "checkbox" }),
     losses = h("div.stack.tight"),
     start = button("Train", null, { symbol: "train", kind: "primary", type: "submit" });
@@ -38,6 +39,7 @@ export function trainView() {
       "Only these things can appear",
       "Names look-alike labels more often, and refuses only unrelated things.",
     ),
+    choice(things, "The labels are things", "Never takes photos of one fixed view for its states, such as open and shut."),
     losses,
     start,
     h("p.soft.small", "A preset's first training downloads its network. Later ones encode only the new photos."),
@@ -52,6 +54,7 @@ export function trainView() {
     await startJob("train", {
       preset: choices.elements.preset.value,
       closed_set: closed.checked,
+      kind: things.checked ? "things" : "auto",
       drop_enrolled: drop.checked,
       false_match_rate,
     });
@@ -127,6 +130,7 @@ export function trainView() {
     const { previous, meanings } = told;
     rate = latest.report.false_match_rate ?? undefined;
     closed.checked = latest.report.closed_set;
+    things.checked = latest.run?.choices.kind === "things";
     choices.elements.preset.value = latest.run?.choices.preset ?? "balanced";
     fill(report, comparison(latest, previous, meanings), tradeoff(latest.report, meanings, latest.run && train), notes);
   }

@@ -1,0 +1,131 @@
+"""Things in one view: locate, track, identify, announce."""
+
+from collections.abc import Sequence
+
+from edge_agent.camera_settings import CameraSettings
+from edge_agent.encoders.backbone import grid_of, prepare
+from edge_agent.pictures import Image
+from edge_agent.pictures.boxes import area, clip_box, containment, crop, iou
+from edge_agent.pictures.masks import Region
+from edge_agent.recognition.cropping import crop_window
+from edge_agent.recognition.locator import CONFIDENT
+from edge_agent.recognition.recognizer import Recognizer
+from edge_agent.results import WHOLE_FRAME, Box, Change, Result
+from edge_agent.video.appearances import Announcer
+from edge_agent.video.change import Cells, ChangeDetector, signature
+from edge_agent.video.detectors import Detection, LocatorDetector, ViewDetector, with_outline
+from edge_agent.video.foreground import ForegroundDetector
+from edge_agent.video.identity import Identity, score_for
+from edge_agent.video.thresholds import IDLE_INTERVAL, LOOK_INTERVAL, PART_OF, SAME_PLACE
+from edge_agent.video.tracker import Track, Tracker
+from edge_agent.video.unknown import UnknownThings
+
+
+class ThingWatcher:
+    """Turns the looks at one view into the appearances of things. Boxes are in fractions of that view."""
+
+    def __init__(self, recognizer: Recognizer, camera: CameraSettings) -> None:
+        self._camera = camera
+        self._tracker, self._announcer = Tracker(camera.grace), Announcer(camera.leave, camera.grace)
+        self._unknown, self._foreground = UnknownThings(camera.grace), ForegroundDetector()
+        self.use(recognizer)
+
+    def use(self, recognizer: Recognizer) -> None:
+        """Go on with another model. Appearances stay open for as long as it agrees with them."""
+        self._recognizer, self._change = recognizer, ChangeDetector()
+        self._searches = self._camera.foreground and bool(recognizer.labels)
+        self._locator = LocatorDetector(recognizer.locator) if recognizer.locator and self._searches else None
+        self._view = ViewDetector(recognizer, self._camera.leave)
+        self._identities: dict[Track, Identity] = {}
+
+    @property
+    def interval(self) -> float:
+        """The seconds until the next look is due."""
+        is_busy = any(identity.is_promising or not track.is_at_rest for track, identity in self._identities.items())
+        return LOOK_INTERVAL if is_busy else IDLE_INTERVAL
+
+    @property
+    def tracks(self) -> dict[Track, Change]:
+        """The named things' tracks, with their latest reports."""
+        return self._announcer.reports
+
+    def in_view(self) -> list[Change]:
+        """Give the latest report of each named thing."""
+        return list(self.tracks.values())
+
+    def look(self, image: Image, time: float) -> list[Change]:
+        """Take in a frame, and give the appearances that began, changed or ended with it."""
+        picture = prepare(image, grid_of(image))
+        changed = self._change.changed(picture, time)
+        regions = self._regions(image, time, changed)
+        unsettled = any(track.detection.result and known.is_promising for track, known in self._identities.items())
+        known = self._view.detect(image, time, changed=bool(changed.any()), unsettled=unsettled)
+        placed = [found.box for found in known if found.box != WHOLE_FRAME]
+        guesses = self._guess(picture, changed, regions)
+        guesses = [found for found in guesses if all(iou(found.box, box) < SAME_PLACE for box in placed)]
+        self._tracker.update(known + guesses, time, self._change.shift, self.tracks)
+        for track in self._tracker.tracks:
+            self._identify(track, image, time)
+        self._tracker.expire(time, self.tracks)
+        self._identities = {track: self._identities[track] for track in self._tracker.tracks}
+        changes = self._announcer.update(self._identities, time)
+        if self._camera.unknown:
+            named = [track.box for track in self.tracks]
+            changes = self._unknown.update(image, time, regions, named, lambda d: self._recognize(image, d)) + changes
+        return changes
+
+    def end_all(self) -> list[Change]:
+        """End every open appearance."""
+        return self._announcer.end_all() + self._unknown.end_all()
+
+    def _regions(self, image: Image, time: float, changed: Cells) -> list[Region]:
+        """Background subtraction costs as much as the locator, so where it is only a help, it waits for stillness."""
+        if not (self._searches or self._camera.unknown):
+            return []
+        unnamed = (i.is_promising or not (i.verdict or track.is_at_rest) for track, i in self._identities.items())
+        needs_outlines = self._recognizer.framing.backdrop is not None and any(unnamed)
+        always = self._camera.unknown or not self._locator or needs_outlines
+        named = [clip_box(*track.box) for track in self.tracks]
+        return self._foreground.detect(image, time, changed, named, always=always)
+
+    def _guess(self, picture: Image, changed: Cells, regions: list[Region]) -> list[Detection]:
+        """What the locator finds, and the regions that it has missed. Without a locator, regions stand in for it."""
+        # A region as large as this is no other view than the whole one is.
+        regions = [region for region in regions if self._searches and area(region.box) < PART_OF]
+        if not self._locator:
+            return [Detection(region.box, mask=region.mask) for region in regions]
+        located, framing = self._locator.detect(picture, changed), self._recognizer.framing
+        resting = [region for region in self._foreground.resting if area(region.box) < PART_OF]
+        if framing.backdrop:  # an outline lets the thing be put back on it
+            located = [with_outline(found, regions or resting) for found in located]
+        located = [found for found in located if found.confidence >= CONFIDENT or not _meets(found.box, resting)]
+        # A shadow's crop may hold the thing that casts it.
+        missed = (region for region in resting if not _meets(crop_window(picture, region.box, framing), located))
+        return located + [Detection(region.box, mask=region.mask) for region in missed]
+
+    def _identify(self, track: Track, image: Image, time: float) -> None:
+        identity = self._identities.setdefault(track, Identity(self._camera.threshold, self._camera.leave))
+        found, report = track.detection, self.tracks.get(track)
+        if found.result:
+            if track.seen_at == time and found.result is not identity.latest:
+                identity.add(found.result, time)
+        elif track.seen_at == time or (report and track.is_at_rest and not self._is_covered(track, time)):
+            look = signature(crop(image, clip_box(*found.box)))
+            if identity.wants(look, time, announced=report is not None, missed=track.seen_at < time):
+                identity.add(self._recognize(image, found), time, look)
+            # A thing that lies still is there for as long as it is recognised, even if it is no longer detected.
+            if report and identity.latest and score_for(report.result, identity.latest) >= self._camera.threshold:
+                track.seen_at = time
+
+    def _is_covered(self, track: Track, time: float) -> bool:
+        others = (other for other in self._tracker.tracks if other.seen_at == time and other.box != WHOLE_FRAME)
+        return any(containment(track.box, other.box) >= SAME_PLACE for other in others)
+
+    def _recognize(self, image: Image, found: Detection) -> Result:
+        if found.mask is not None:
+            return self._recognizer.recognize_region(image, Region(found.box, found.mask), self._camera.leave)
+        return self._recognizer.recognize_box(image, found.box, self._camera.leave)
+
+
+def _meets(box: Box, others: Sequence[Region | Detection]) -> bool:
+    return any(containment(box, other.box) >= SAME_PLACE for other in others)
