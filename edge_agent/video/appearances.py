@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from edge_agent.pictures.boxes import clip_box, containment, iou
 from edge_agent.results import WHOLE_FRAME, Box, Change, Result
 from edge_agent.video.identity import Identity, same_thing, score_for
-from edge_agent.video.thresholds import IMPROVEMENT, PART_OF, SAME_PLACE
+from edge_agent.video.thresholds import IMPROVEMENT, PART_OF, SAME_PLACE, TOUCHING
 from edge_agent.video.tracker import Track
 
 
@@ -91,7 +91,11 @@ class Announcer:
         self, track: Track, verdict: Result, identities: Mapping[Track, Identity], time: float
     ) -> list[Change]:
         """A track that shares its place with open appearances must show the thing better than they do."""
-        rivals = [other for other, open_ in self._open.items() if _compete(track, verdict, other, open_.report.result)]
+        # If the whole view looks like that thing too, however doubtfully, then boxes that touch are its sides.
+        views = (known.latest for other, known in identities.items() if other.box == WHOLE_FRAME)
+        nested = TOUCHING if any(view and same_thing(view, verdict) for view in views) else PART_OF
+        reports = self.reports.items()
+        rivals = [other for other, report in reports if _compete(track, verdict, other, report.result, nested)]
         present = (rival for rival in rivals if rival.seen_at == time and self._open[rival].doubted_since is None)
         if any(
             _fit(verdict) <= _fit(identities[rival].verdict or self._open[rival].report.result) for rival in present
@@ -113,10 +117,10 @@ def _fit(result: Result) -> float:
     return result.neighbors[0].similarity if result.neighbors else 0.0
 
 
-def _compete(track: Track, result: Result, other: Track, other_result: Result) -> bool:
+def _compete(track: Track, result: Result, other: Track, other_result: Result, nested: float) -> bool:
     if WHOLE_FRAME in (track.box, other.box) or iou(track.box, other.box) >= SAME_PLACE:
         return True
-    return same_thing(result, other_result) and containment(track.box, other.box) >= PART_OF
+    return same_thing(result, other_result) and containment(track.box, other.box) >= nested
 
 
 def _placed(result: Result, box: Box) -> Result:

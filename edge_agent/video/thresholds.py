@@ -26,6 +26,8 @@ IMPROVEMENT = 0.1
 """An `update` needs a score this much above the last one reported."""
 SAME_PLACE, PART_OF = 0.5, 0.6
 """Two boxes show one thing if their IoU reaches the first, or with one label, if one lies this far in the other."""
+TOUCHING = 0.2
+"""The overlap that is enough for that when the whole view has their label too, as with the faces of a large box."""
 
 UNKNOWN_AFTER = 1.0
 """An unnamed thing is announced as unknown after this long, by when a taught one would have been named."""

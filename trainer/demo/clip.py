@@ -12,7 +12,7 @@ from trainer.encoding import faults
 from trainer.gallery.samples import crop_view, photograph
 
 STORY = ("cat", "the moon", "coffee", "rocket", "handwriting", "motorcycle", "astronaut")
-PASSING = ("cat", "rocket")
+PASSING = ("cat", "coffee")
 """These then pass through one scene together, small and in opposite directions."""
 FPS = 10
 _FRAME = (640, 480)

@@ -136,6 +136,12 @@ def test_a_thing_that_comes_near_enough_to_fill_the_view_keeps_its_id():
     assert [(change.type, change.box) for change in changes][1:] == [("update", WHOLE_FRAME)]
 
 
+def test_the_sides_of_a_doubtful_thing_that_fills_the_view_are_one_thing():
+    sides = [at(0.35, side=0.45), at(0.65, side=0.45)]
+    assert len(follow([sides] * 10)) == 2
+    assert len(follow([[Detection(WHOLE_FRAME, result=scores(tea=0.4)), *sides]] * 10)) == 1
+
+
 def test_photos_without_labels_are_told_apart():
     def like(first, second):
         neighbors = [Neighbor(first, None, 0.9), Neighbor(second, None, 0.4)]

@@ -40,8 +40,9 @@ def test_the_demo_works_without_the_hub(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "classic encoder" in done.stdout
     announced = [line.split()[3] for line in done.stdout.splitlines() if "  new  " in line]
-    assert announced[:-2] == [thing for thing in clip.STORY if thing in samples.TAUGHT]
-    assert set(announced[-2:]) == set(clip.PASSING)
+    story = [thing for thing in clip.STORY if thing in samples.TAUGHT]
+    assert announced[: len(story)] == story
+    assert sorted(announced[len(story) :]) == sorted(clip.PASSING)
 
 
 def test_help_loads_no_heavy_library():
