@@ -14,7 +14,7 @@ from edge_agent.results import Result
 _LEAST_CELLS, _MOST_CELLS = 2 * FRAME_CELLS, 4 * FRAME_CELLS
 """A smaller picture is taken for a crop of one thing. A large one can afford a finer grid than a stream."""
 _MOST_THINGS = 32
-_FILLED = 0.45
+_FILLED = 0.4
 """A picture that one thing fills has a gallery photo at least this similar. A cluttered one has none."""
 _FILLING = 0.5
 """A thing whose box takes this share of the picture has been recognised with it."""
