@@ -196,16 +196,20 @@ def test_a_model_that_fails_to_load_once_comes_back_by_itself(tmp_path, model, s
     assert started(tmp_path, model).model_id == model_id(successor)
 
 
+def die_while_loading(state, model, monkeypatch, times):
+    with monkeypatch.context() as patch:
+        patch.setattr(module.Recognizer, "load", Mock(side_effect=SystemExit))
+        patch.setattr(ModelManager, "close", lambda _: None)  # as a kill would
+        for _ in range(times):
+            with pytest.raises(SystemExit):
+                started(state, model)
+
+
 def test_being_killed_while_loading_or_short_of_memory_on_a_frame_gives_nothing_up(
     tmp_path, model, successor, monkeypatch
 ):
     install(started(tmp_path, model), successor).close()
-    with monkeypatch.context() as patch:
-        patch.setattr(module.Recognizer, "load", Mock(side_effect=SystemExit))
-        patch.setattr(ModelManager, "close", lambda _: None)  # as a kill would
-        for _ in range(3):
-            with pytest.raises(SystemExit):
-                started(tmp_path, model)
+    die_while_loading(tmp_path, model, monkeypatch, times=3)
     assert started(tmp_path, model).model_id == model_id(model)
     models = started(tmp_path, model)
     assert models.model_id == model_id(successor)
@@ -216,12 +220,7 @@ def test_being_killed_while_loading_or_short_of_memory_on_a_frame_gives_nothing_
 def test_deaths_while_loading_do_not_add_to_those_after_it(tmp_path, model, successor, monkeypatch):
     install(started(tmp_path, model), successor).close()
     for crashes in range(3):
-        with monkeypatch.context() as patch:
-            patch.setattr(module.Recognizer, "load", Mock(side_effect=SystemExit))
-            patch.setattr(ModelManager, "close", lambda _: None)  # as a kill would
-            for _ in range(2):
-                with pytest.raises(SystemExit):
-                    started(tmp_path, model)
+        die_while_loading(tmp_path, model, monkeypatch, times=2)
         models = started(tmp_path, model)
         assert (models.model_id, models.crashes) == (model_id(successor), crashes)
     assert started(tmp_path, model).setback.reason == "the agent crashed 3 times with it"
