@@ -41,7 +41,7 @@ class Embedder:
     """A preset's network under a projection that is fitted, as training does it, to crops of these photos."""
 
     def __init__(self, photos: Sequence[Path], preset: str) -> None:
-        encoders = load_encoders(PRESETS[preset])
+        encoders = load_encoders(PRESETS[preset].encoders_for(has_labels=False))
         self._features = FeatureExtractor(encoders)
         views = [e.features for e in PhotoEncoder(encoders).pictures(crops(photos, _FITTED_ON), _VIEWS)]
         each = np.arange(len(views))

@@ -43,7 +43,10 @@ def recipe(name: str, gallery: Path) -> Callable[[Image], int]:
 
 
 def network_alone(preset: str) -> Callable[[Image], object]:
-    ready = [(load_graph(e.graph), np.ones((1, e.size, e.size, 3), np.uint8)) for e in load_encoders(PRESETS[preset])]
+    ready = [
+        (load_graph(e.graph), np.ones((1, e.size, e.size, 3), np.uint8))
+        for e in load_encoders([PRESETS[preset].encoder])
+    ]
     return lambda _: [network(picture=picture) for network, picture in ready]
 
 

@@ -45,6 +45,10 @@ def test_turntable_objects_are_named_and_strangers_are_not(falcn, hub, photo_set
     events = [json.loads(line.partition(" ")[2]) for line in heard.read_text().splitlines() if "/match " in line]
     # A photo that scores near the threshold may go either way, as processors round differently.
     recognizer, labels = Recognizer.load(model), [event["label"] for event in events if event["type"] == "new"]
-    clear = {photo.parent.name for photo in known if recognizer.recognize(cv2.imread(str(photo))).score > 0.7}
-    assert len(clear) >= 7
-    assert labels == [photo.parent.name for photo in known if photo.parent.name in {*clear, *labels}]
+    photos = sorted(known + strangers, key=lambda path: path.name)
+    results = {photo: recognizer.recognize(cv2.imread(str(photo))) for photo in photos}
+    clear = [result.label for result in results.values() if result.score > 0.7]
+    assert [label for label in labels if label in clear] == clear
+    assert set(labels) <= {result.candidates[0].label for result in results.values() if result.score > 0.3}
+    assert sum(results[photo].label == photo.parent.name for photo in known) >= 9
+    assert sum(results[photo].label is not None for photo in strangers) <= 1

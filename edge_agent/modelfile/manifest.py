@@ -1,11 +1,11 @@
 """The manifest of a model file: its format, encoders, labels, calibration and parts."""
 
-import math
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has no prototypes, label offsets or second look."""
 MOST_ENCODERS = 16
 
 Checksum = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
@@ -34,15 +34,23 @@ class Label(Struct, frozen=True, omit_defaults=True):
     details: dict[str, str] = {}
 
 
-class Scale(Struct, frozen=True):
-    """A calibration: the sigmoid that turns raw evidence into a score from 0 to 1, which is 0.5 at `threshold`."""
+class Scale(Struct, frozen=True, omit_defaults=True):
+    """The calibration of one look. Its evidence scores 0.5 at `threshold`, and each `spread` adds 1 to the log odds."""
 
     threshold: float
     spread: Annotated[float, Meta(gt=0)]
+    offsets: list[float] = []
+    """What each label adds to the threshold."""
+    carry: float = 1.0
+    """The weight of the earlier scorer's evidence beside the prototype's: the RBF network's, or the first look's."""
 
-    def score(self, evidence: float) -> float:
-        """Convert raw evidence to a score from 0 to 1."""
-        return 0.5 + 0.5 * math.tanh((evidence - self.threshold) / (2 * self.spread))
+
+class SecondLook(Struct, frozen=True):
+    """A larger network, which decides when the first look's margin over its threshold lies within `doubt`."""
+
+    encoder: EncoderEntry
+    scale: Scale
+    doubt: tuple[float, float]
 
 
 class Framing(Struct, frozen=True):
@@ -65,10 +73,16 @@ class Manifest(Struct, frozen=True):
     encoders: Annotated[list[EncoderEntry], Meta(min_length=1, max_length=MOST_ENCODERS)]
     labels: list[Label]
     scale: Scale
-    """For the RBF network's output or, in a model without labels, for the nearest photo's cosine."""
+    """For the labels' evidence or, in a model without labels, for the nearest photo's cosine."""
     parts: dict[str, Part]
     framing: Framing = Framing()
     keypoint_scale: Scale | None = None
     """For the logarithm of an alignment's evidence, in a model that has keypoints."""
     vote: bool = False
     """Whether each encoder has a projection and a head of its own, and the majority names the label."""
+    second_look: SecondLook | None = None
+
+    @property
+    def all_encoders(self) -> list[EncoderEntry]:
+        """The `encoders`, and then any second look's."""
+        return [*self.encoders, self.second_look.encoder] if self.second_look else self.encoders

@@ -1,6 +1,6 @@
 """Retrieval by one embedding of the whole picture. Every model starts with it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -11,8 +11,12 @@ from edge_agent.index import Index, IndexTable, cosine
 from edge_agent.modelfile.archive import ModelFile
 from edge_agent.modelfile.tables import NO_LABEL
 from edge_agent.pictures import Image
+from edge_agent.recognition import prototypes
 from edge_agent.recognition.catalog import Catalog
-from edge_agent.recognition.retriever import Query
+from edge_agent.recognition.decision import Decision, Verdict
+from edge_agent.recognition.prototypes import PrototypeScorer
+from edge_agent.recognition.retriever import CONFIDENT_SCORE, HOPELESS_SCORE, Query
+from edge_agent.recognition.second_look import SecondLooker, is_in_doubt, look_afresh
 from edge_agent.results import WHOLE_FRAME, Candidate, Result
 from edge_agent.runtime import Vectors, load_graph
 
@@ -27,10 +31,13 @@ class EmbeddingRetriever:
     """Encodes a picture, searches the index with its embedding, and scores the labels of the nearest photos."""
 
     def __init__(self, model: ModelFile, catalog: Catalog, execution: Execution) -> None:
-        self._catalog, self._scale, self._timer = catalog, model.manifest.scale, execution.timer
+        manifest, self._catalog, self._timer = model.manifest, catalog, execution.timer
         self.extractor = FeatureExtractor(read_encoders(model), execution)
         self._routing = load_graph(read_graph(model, "routing"))
         self._head = load_graph(read_graph(model, "head")) if catalog.labels else None
+        self._prototypes = PrototypeScorer(model) if prototypes.PART in manifest.parts else None
+        self._decision = Decision(manifest.scale, len(catalog.labels))
+        self._second = SecondLooker(model, manifest.second_look, execution) if manifest.second_look else None
         table = model.table("index", IndexTable)
         self._check_fit(table)
         self._index = Index(table)
@@ -48,11 +55,14 @@ class EmbeddingRetriever:
             photos, distances = self._index.search(embedding[0], memberships[0], max(top, SHORTLIST))
         cosines = list(map(cosine, distances[:top].tolist()))
         neighbors = list(map(catalog.neighbor, photos[:top].tolist(), cosines))
-        candidates = self._candidates(embedding, scorer, catalog.label_numbers[photos[:SHORTLIST]].tolist(), query)
+        shortlist = self._shortlist(catalog.label_numbers[photos[:SHORTLIST]].tolist())
+        candidates = (
+            self._candidates(features, scorer(embedding, shortlist), shortlist, query) if len(shortlist) else []
+        )
         if candidates:
             label, score = candidates[0].label, candidates[0].score
         else:
-            label, score = None, 0.0 if catalog.labels else self._score(cosines[0])
+            label, score = None, 0.0 if catalog.labels else self._decision.score_evidence(cosines[0])
         cluster = int(memberships.argmax())
         if score < query.threshold:
             return Result(None, score, cluster, candidates, neighbors, [])
@@ -63,34 +73,58 @@ class EmbeddingRetriever:
         """Run every graph once: parts that do not fit together must fail now, and FAISS checks no lengths."""
         labels = len(self._catalog.labels)
         with checking_graphs():
-            features, scorer = self._encode(np.zeros((32, 32, 3), np.uint8))
+            features, scorer = self._encode(blank := np.zeros((32, 32, 3), np.uint8))
             embedding, memberships = self._routing(features=features[None])
             if labels:
-                scorer(embedding, np.array([labels - 1], np.int64))
+                last = np.array([labels - 1], np.int64)
+                first = self._first_look(features, scorer(embedding, last), last)
+                if self._second:
+                    self._second(blank, last, first, look_afresh)
         sizes = (embedding.size, memberships.size, len(self._catalog.label_numbers))
         if sizes != (table.dimensions, table.clusters, table.photos):
             raise ValueError("its index does not fit its other parts")
 
-    def _encode(self, picture: Image) -> tuple[Vectors, Scorer]:
-        """The features that are routed and searched for, and what scores this picture's labels."""
-        return self.extractor(picture), self._evidence
+    def _encode(self, *pictures: Image) -> tuple[Vectors, Scorer]:
+        """The features that are routed and searched for, and what scores the labels, for the mean of the pictures."""
+        return mean_of([*map(self.extractor, pictures)]), self._evidence
 
     def _evidence(self, embedding: Vectors, shortlist: NDArray[np.int64]) -> Vectors:
         assert self._head
         with self._timer("Scoring labels"):
             return np.asarray(self._head(embedding=embedding, shortlist=shortlist)[0][0])
 
-    def _candidates(self, embedding: Vectors, scorer: Scorer, nearby: list[int], query: Query) -> list[Candidate]:
-        labels = self._catalog.labels
-        shortlist = list(range(len(labels))) if len(labels) <= SHORTLIST else sorted({*nearby} - {NO_LABEL})
-        if not shortlist:
-            return []
-        evidence = scorer(embedding, np.array(shortlist, np.int64)).tolist()
-        ranked = sorted(zip(evidence, shortlist, strict=True), reverse=True)[: query.top]
-        return [Candidate(labels[label], self._score(query.gain * value)) for value, label in ranked]
+    def _shortlist(self, nearby: list[int]) -> NDArray[np.int64]:
+        count = len(self._catalog.labels)
+        return np.array(range(count) if count <= SHORTLIST else sorted({*nearby} - {NO_LABEL}), np.int64)
 
-    def _score(self, evidence: float) -> float:
-        return round(self._scale.score(evidence), 4)
+    def _first_look(self, features: Vectors, head: Vectors, shortlist: NDArray[np.int64]) -> Verdict:
+        with self._timer("Scoring labels"):
+            return self._decision.first(
+                shortlist, head, self._prototypes(features, shortlist) if self._prototypes else 0.0
+            )
+
+    def _any_way_up(self, upright: Verdict, shortlist: NDArray[np.int64], query: Query) -> Verdict:
+        """The mean features of all the turns can only bear the winner out: a turned arrow is another label."""
+        features, scorer = self._encode(query.picture, *map(np.ascontiguousarray, query.turned))
+        verdict = self._first_look(features, scorer(self._routing(features=features[None])[0], shortlist), shortlist)
+        return verdict if verdict.winner == upright.winner and verdict.margin > upright.margin else upright
+
+    def _candidates(
+        self, features: Vectors, head: Vectors, shortlist: NDArray[np.int64], query: Query
+    ) -> list[Candidate]:
+        verdict, decision = self._first_look(features, head, shortlist), self._decision
+        if query.turned and HOPELESS_SCORE < decision.score(float(verdict.margin)) < CONFIDENT_SCORE:
+            verdict = self._any_way_up(verdict, shortlist, query)
+        if self._second and is_in_doubt(verdict.margin, self._second.doubt):
+            verdict, decision = self._second(query.picture, shortlist, verdict, query.recall), self._second.decision
+        margins, winner = verdict.margins.tolist(), int(verdict.winner)
+        ranked = sorted(range(len(margins)), key=lambda place: (place != winner, -margins[place]))[: query.top]
+        return [Candidate(self._catalog.labels[shortlist[place]], decision.score(margins[place])) for place in ranked]
+
+
+def mean_of(features: Sequence[Vectors]) -> Vectors:
+    """Give the mean of some pictures' features. That of one picture costs nothing."""
+    return features[0] if len(features) == 1 else np.mean(features, axis=0)
 
 
 @contextmanager

@@ -2,40 +2,36 @@
 
 import math
 
-from msgspec.structs import replace
-
 from edge_agent.keypoints.index import KeypointTable
 from edge_agent.keypoints.matcher import LEAST_EVIDENCE, KeypointMatcher, Match
 from edge_agent.modelfile.archive import ModelFile
 from edge_agent.modelfile.manifest import Scale
 from edge_agent.pictures.boxes import clip_box
 from edge_agent.recognition.catalog import Catalog
-from edge_agent.recognition.merging import merge_results
+from edge_agent.recognition.decision import Decision
+from edge_agent.recognition.merging import merge_results, without_guess
 from edge_agent.recognition.retriever import Query
 from edge_agent.results import Candidate, Result
 from edge_agent.timing import Timer
 
 PART = "keypoints"
-_SUPPRESSION = 0.02
-"""Multiplies the score of a label that has keypoints, in a picture where keypoints found another."""
 
 
 class KeypointRetriever:
-    """Adds keypoint matches to the earlier result, and suppresses the labels that they contradict."""
+    """Adds keypoint matches to the earlier result."""
 
     def __init__(self, model: ModelFile, catalog: Catalog, scale: Scale, timer: Timer) -> None:
         table = model.table(PART, KeypointTable)
-        self._matcher, self._catalog, self._scale, self._timer = KeypointMatcher(table), catalog, scale, timer
+        self._matcher, self._decision = KeypointMatcher(table), Decision(scale)
+        self._catalog, self._timer = catalog, timer
         if not all(0 <= entry.photo < len(catalog.label_numbers) for entry in table.entries):
             raise ValueError("it has keypoints of a photo that it lacks")
-        self._labels = {catalog.label_of(entry.photo) for entry in table.entries}
 
     def retrieve(self, query: Query, previous: Result) -> Result:
         with self._timer("Keypoints"):
             places = list(self._matcher.find(query.picture))
-        if places and places[0][0].alignment.evidence >= LEAST_EVIDENCE:
-            previous = self._suppressed(previous)
-        return merge_results([*(self._result(matches, query, previous) for matches in places), previous], query.top)
+        results = [self._result(matches, query, previous) for matches in places]
+        return merge_results([*results, without_guess(previous, results)], query.top)
 
     def _result(self, matches: list[Match], query: Query, previous: Result) -> Result:
         """The result for one place.
@@ -43,7 +39,7 @@ class KeypointRetriever:
         Only one photo can be right there, so the others' scores fall with their evidence.
         """
         catalog, best = self._catalog, matches[0].alignment
-        score = round(self._scale.score(math.log(best.evidence)), 4)
+        score = self._decision.score_evidence(math.log(best.evidence))
         scores = [(match.photo, round(score * match.alignment.evidence / best.evidence, 4)) for match in matches]
         candidates = [Candidate(label, own) for photo, own in scores if (label := catalog.label_of(photo))]
         neighbors = previous.neighbors
@@ -54,19 +50,3 @@ class KeypointRetriever:
         box = clip_box(across.min(), down.min(), across.max(), down.max())
         things = [catalog.thing(catalog.label_of(matches[0].photo), score, box)] if score >= query.threshold else []
         return Result(None, score, previous.cluster, candidates, neighbors, things)
-
-    def _suppressed(self, result: Result) -> Result:
-        candidates = [
-            Candidate(candidate.label, round(candidate.score * _SUPPRESSION, 4))
-            if candidate.label in self._labels
-            else candidate
-            for candidate in result.candidates
-        ]
-        things = [thing for thing in result.objects if thing.label not in self._labels]
-        score = max([0.0, *(candidate.score for candidate in candidates), *(thing.score for thing in things)])
-        return replace(
-            result,
-            score=score,
-            candidates=candidates,
-            objects=things,
-        )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from edge_agent.pictures.boxes import area, containment, iou
-from edge_agent.results import Candidate, Neighbor, Result, Thing
+from edge_agent.results import WHOLE_FRAME, Candidate, Neighbor, Result, Thing
 
 _SAME_PLACE_IOU = 0.4
 _PART_CONTAINMENT = 0.8
@@ -29,6 +29,22 @@ def merge_results(results: Sequence[Result], top: int) -> Result:
     best = best_first[0]
     return Result(
         label, best.score, best.cluster, [*candidates.values()][:top], [*neighbors.values()][:top], things, details
+    )
+
+
+def without_guess(whole: Result, located: Sequence[Result]) -> Result:
+    """Give the whole picture's result less its own guess, if other things have been located in the picture.
+
+    They account for what it looks like. A guess that agrees with one of them stays.
+    """
+    labels = {thing.label for result in located for thing in result.objects}
+    guess = next((thing for thing in whole.objects if thing.box == WHOLE_FRAME), None)
+    if not labels or not guess or guess.label in labels:
+        return whole
+    things = [thing for thing in whole.objects if thing is not guess]
+    candidates = [candidate for candidate in whole.candidates if candidate.label in {thing.label for thing in things}]
+    return replace(
+        whole, score=max((thing.score for thing in things), default=0.0), candidates=candidates, objects=things
     )
 
 

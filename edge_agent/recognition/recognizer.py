@@ -16,6 +16,7 @@ from edge_agent.recognition.embedding import EmbeddingRetriever, checking_graphs
 from edge_agent.recognition.keypoints import KeypointRetriever
 from edge_agent.recognition.regions import BackdropRetriever, retrieve_box, retrieve_region
 from edge_agent.recognition.retriever import EMPTY_RESULT, Query, Retriever, run_retrievers
+from edge_agent.recognition.second_look import Recall, look_afresh
 from edge_agent.recognition.voting import VotingRetriever
 from edge_agent.results import THRESHOLD, WHOLE_FRAME, Box, Candidate, Result
 from edge_agent.runtime import Vectors
@@ -24,8 +25,6 @@ from edge_agent.runtime.gpu import Gpu
 from edge_agent.storage import StrPath
 
 TOP = 5
-_LEAST_VIEW_EVIDENCE, _LEAST_REGION_EVIDENCE = 0.3, 0.4
-"""A camera gives thousands of frames, and more regions. By chance, some would pass a small gallery's low threshold."""
 
 
 class Recognizer:
@@ -49,11 +48,9 @@ class Recognizer:
             else:
                 self.locator = locator.Locator(cells, read_graph(model, locator.PART))
             self._check_spatial()
-        self._view_gain = min(1.0, manifest.scale.threshold / _LEAST_VIEW_EVIDENCE)
-        self._region_gain = min(1.0, manifest.scale.threshold / _LEAST_REGION_EVIDENCE)
         self._for_regions: list[Retriever] = [embedding, *keypoints]
         self._for_views: list[Retriever] = [embedding, *on_backdrop, *keypoints]
-        in_clutter = [ClutterRetriever(self.locator, embedding, self.framing, self._view_gain)] if self.locator else []
+        in_clutter = [ClutterRetriever(self.locator, embedding, self.framing)] if self.locator else []
         self._for_pictures: list[Retriever] = [embedding, *on_backdrop, *in_clutter, *keypoints]
 
     @classmethod
@@ -77,13 +74,22 @@ class Recognizer:
         """Give a BGR frame's embedding: a unit vector in the space of the gallery's photos."""
         return self._embedding.embed(check_frame(frame))
 
-    def recognize_view(self, frame: Image, threshold: float = THRESHOLD) -> Result:
-        """Recognise one frame of a live camera. It may need more evidence than a photo, as false matches add up."""
-        return run_retrievers(self._for_views, Query(check_frame(frame), TOP, threshold, self._view_gain))
+    def recognize_view(self, frame: Image, threshold: float = THRESHOLD, recall: Recall = look_afresh) -> Result:
+        """Recognise one frame of a live camera as a whole. The pipeline runs the locator itself."""
+        return run_retrievers(self._for_views, Query(check_frame(frame), TOP, threshold, recall))
 
-    def recognize_box(self, frame: Image, box: Box, threshold: float = THRESHOLD) -> Result:
-        """Recognise what the locator has found in a frame."""
-        return retrieve_box(box, self._embedding, self.framing, Query(frame, TOP, threshold, self._view_gain))
+    def recognize_box(
+        self,
+        frame: Image,
+        box: Box,
+        threshold: float = THRESHOLD,
+        recall: Recall = look_afresh,
+        *,
+        at_rest: bool = True,
+    ) -> Result:
+        """Recognise what the locator has found in a frame. A thing `at_rest` shows no other side, so it is turned."""
+        query = Query(frame, TOP, threshold, recall)
+        return retrieve_box(box, self._embedding, self.framing, query, any_way_up=at_rest)
 
     def recognize_zone(self, frame: Image, zone: Box, threshold: float = THRESHOLD) -> Result:
         """Recognise one zone of a picture, and give a result with boxes in fractions of the whole picture."""
@@ -105,9 +111,11 @@ class Recognizer:
         thing = self._catalog.thing(label, score, region)
         return Result(label, score, nearest.cluster, candidates, nearest.neighbors, [thing], thing.details)
 
-    def recognize_region(self, frame: Image, region: Region, threshold: float = THRESHOLD) -> Result:
+    def recognize_region(
+        self, frame: Image, region: Region, threshold: float = THRESHOLD, recall: Recall = look_afresh
+    ) -> Result:
         """Recognise one region of a frame, and give a result with boxes in fractions of the whole frame."""
-        query = Query(check_frame(frame), TOP, threshold, self._region_gain)
+        query = Query(check_frame(frame), TOP, threshold, recall)
         return retrieve_region(region, self._for_regions, self.framing, query)
 
     def _check_spatial(self) -> None:

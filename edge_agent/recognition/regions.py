@@ -12,14 +12,18 @@ from edge_agent.pictures.cleaning import shrink
 from edge_agent.pictures.masks import Region, connected_regions, grabcut_region
 from edge_agent.recognition.cropping import crop_window, replace_background
 from edge_agent.recognition.merging import merge_results
-from edge_agent.recognition.retriever import EMPTY_RESULT, Query, Retriever, run_retrievers
+from edge_agent.recognition.retriever import (
+    CONFIDENT_SCORE,
+    EMPTY_RESULT,
+    HOPELESS_SCORE,
+    Query,
+    Retriever,
+    run_retrievers,
+)
 from edge_agent.results import THRESHOLD, WHOLE_FRAME, Box, Result
 
-CONFIDENT_SCORE = 0.85
-"""A score so high that no further crop is tried."""
-_HOPELESS_SCORE = 0.03
-_CUT_OUT_GAIN = 1.07
-"""A gallery's own photos lose this much evidence when they are put into a scene and cut out of it again."""
+_INSETS = (0.08, 0.0, 0.08, 0.16)
+"""For a located box and its three quarter turns. The box has a photo's margin, which most training views crop off."""
 _SPLIT_SIDE = 128
 _MOST_COVERED = 0.3
 _SMALL = 0.45
@@ -35,18 +39,23 @@ def retrieve_region(region: Region, retrievers: Sequence[Retriever], framing: Fr
             best,
             key=lambda result: result.score,
         )
-        if not _HOPELESS_SCORE < best.score < CONFIDENT_SCORE:
+        if not HOPELESS_SCORE < best.score < CONFIDENT_SCORE:
             break
     return best
 
 
-def retrieve_box(box: Box, retriever: Retriever, framing: Framing, query: Query) -> Result:
+def retrieve_box(box: Box, retriever: Retriever, framing: Framing, query: Query, *, any_way_up: bool) -> Result:
     """Recognise what the locator has found in a box, and give the result with that box.
 
     With a plain backdrop, the box is the thing's own. If the crop leaves doubt, the thing is cut out and put on it.
+    `any_way_up` also tries the crop turned, at four times the cost.
     """
-    view = clip_box(*(crop_window(query.picture, box, framing) if framing.backdrop else box))
-    result = retriever.retrieve(query._replace(picture=crop(query.picture, view)), EMPTY_RESULT)
+    if framing.backdrop:
+        views = [crop_window(query.picture, box, framing)] * len(_INSETS)
+    else:
+        views = [expand_box(box, -inset) for inset in _INSETS]
+    upright, *turned = (np.rot90(crop(query.picture, clip_box(*view)), turns) for turns, view in enumerate(views))
+    result = retriever.retrieve(query._replace(picture=upright, turned=turned if any_way_up else ()), EMPTY_RESULT)
     if (
         framing.backdrop
         and result.score < CONFIDENT_SCORE
@@ -62,15 +71,7 @@ def _crop_queries(region: Region, framing: Framing, query: Query) -> Iterator[tu
     frame = query.picture
     view = crop_window(frame, region.box, framing)
     if framing.backdrop:
-        alone, gain = replace_background(frame, region, view, framing.backdrop), query.gain * _CUT_OUT_GAIN
-        yield query._replace(picture=alone, gain=gain), view
-        # Training shows the network near and mirrored copies too, so this is a second opinion.
-        yield (
-            query._replace(
-                picture=np.ascontiguousarray(crop(alone, expand_box(WHOLE_FRAME, -0.04))[:, ::-1]), gain=gain
-            ),
-            view,
-        )
+        yield query._replace(picture=replace_background(frame, region, view, framing.backdrop)), view
     yield query._replace(picture=crop(frame, clip_box(*view))), clip_box(*view)
 
 

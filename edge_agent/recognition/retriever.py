@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from edge_agent.pictures import Image
+from edge_agent.recognition.second_look import Recall, look_afresh
 from edge_agent.results import Result
 
+HOPELESS_SCORE, CONFIDENT_SCORE = 0.03, 0.85
+"""Further crops of a thing are tried only between these scores."""
 EMPTY_RESULT = Result(None, 0.0, 0, [], [], [])
 
 
@@ -15,8 +18,10 @@ class Query(NamedTuple):
     picture: Image
     top: int
     threshold: float
-    gain: float = 1.0
-    """Makes up for the evidence that an embedding is known to lose in this kind of picture."""
+    recall: Recall = look_afresh
+    """Lets a stream reuse a second look at the same thing."""
+    turned: Sequence[Image] = ()
+    """The same thing, turned and cropped otherwise. They are looked at only if the picture leaves doubt."""
 
 
 class Retriever(Protocol):

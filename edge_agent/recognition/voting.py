@@ -10,7 +10,7 @@ from edge_agent.encoders import Execution, read_graph
 from edge_agent.modelfile.archive import ModelFile
 from edge_agent.pictures import Image
 from edge_agent.recognition.catalog import Catalog
-from edge_agent.recognition.embedding import EmbeddingRetriever, Scorer, checking_graphs
+from edge_agent.recognition.embedding import EmbeddingRetriever, Scorer, checking_graphs, mean_of
 from edge_agent.runtime import Vectors, load_graph
 
 
@@ -28,8 +28,8 @@ class VotingRetriever(EmbeddingRetriever):
         super().__init__(model, catalog, execution)
         self._check_others()
 
-    def _encode(self, picture: Image) -> tuple[Vectors, Scorer]:
-        features = self.extractor.each(picture)
+    def _encode(self, *pictures: Image) -> tuple[Vectors, Scorer]:
+        features = map(mean_of, zip(*map(self.extractor.each, pictures), strict=True))
 
         def ballots(embedding: Vectors, shortlist: NDArray[np.int64]) -> Iterator[Vectors]:
             yield self._evidence(embedding, shortlist)

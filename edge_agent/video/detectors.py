@@ -16,6 +16,7 @@ from edge_agent.recognition.recognizer import Recognizer
 from edge_agent.results import Box, Result
 from edge_agent.runtime import Vectors
 from edge_agent.video.change import Cells, look_alike, signature
+from edge_agent.video.memory import LookMemory
 from edge_agent.video.thresholds import REFRESH, SAME_PLACE
 
 _SPREAD, _CONTEXT = 1, 2
@@ -91,7 +92,7 @@ class ViewDetector:
         self._recognizer, self._threshold = recognizer, threshold
         self._signature: Vectors | None = None
         self._detections: list[Detection] = []
-        self._looked_at = 0.0
+        self._looked_at, self._memory = 0.0, LookMemory(REFRESH)
 
     def detect(self, image: Image, time: float, *, changed: bool, unsettled: bool) -> list[Detection]:
         """Give the things that the view's latest result has. `unsettled` asks for a new result in any case."""
@@ -101,6 +102,7 @@ class ViewDetector:
         is_due = unsettled or self._recognizer.has_keypoints or time >= self._looked_at + REFRESH
         if is_due or not look_alike(now, self._signature):
             self._signature, self._looked_at = now, time
-            result = self._recognizer.recognize_view(image, self._threshold)
+            recall = self._memory.at(time, settled=bool(self._detections))
+            result = self._recognizer.recognize_view(image, self._threshold, recall)
             self._detections = [Detection(thing.box, result=about(thing, result)) for thing in result.objects]
         return self._detections

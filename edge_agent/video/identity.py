@@ -7,7 +7,8 @@ from itertools import islice, takewhile
 from edge_agent.results import Result, logit
 from edge_agent.runtime import Vectors
 from edge_agent.video.change import look_alike
-from edge_agent.video.thresholds import LEAST_CROPS, MOST_CROPS, PROOF, RECHECK
+from edge_agent.video.memory import LookMemory
+from edge_agent.video.thresholds import LEAST_CROPS, MOST_CROPS, PROOF, RECHECK, SECOND_LOOK_LONGEST
 
 _SAME_PHOTO = 0.1
 """Without labels, two results show one thing if one's nearest photo is within this of the other's nearest."""
@@ -28,6 +29,7 @@ class Identity:
         self._results: deque[Result] = deque(maxlen=MOST_CROPS)
         self._signature: Vectors | None = None
         self._proof, self._failures = 0.0, 0
+        self.memory = LookMemory(SECOND_LOOK_LONGEST)
 
     @property
     def is_promising(self) -> bool:

@@ -10,6 +10,7 @@ from edge_agent.pictures.masks import Region
 from edge_agent.recognition.cropping import crop_window
 from edge_agent.recognition.locator import CONFIDENT
 from edge_agent.recognition.recognizer import Recognizer
+from edge_agent.recognition.second_look import Recall, look_afresh
 from edge_agent.results import WHOLE_FRAME, Box, Change, Result
 from edge_agent.video.appearances import Announcer
 from edge_agent.video.change import Cells, ChangeDetector, signature
@@ -112,7 +113,8 @@ class ThingWatcher:
         elif track.seen_at == time or (report and track.is_at_rest and not self._is_covered(track, time)):
             look = signature(crop(image, clip_box(*found.box)))
             if identity.wants(look, time, announced=report is not None, missed=track.seen_at < time):
-                identity.add(self._recognize(image, found), time, look)
+                recall = identity.memory.at(time, settled=identity.is_promising or bool(identity.verdict))
+                identity.add(self._recognize(image, found, recall, at_rest=track.is_at_rest), time, look)
             # A thing that lies still is there for as long as it is recognised, even if it is no longer detected.
             if report and identity.latest and score_for(report.result, identity.latest) >= self._camera.threshold:
                 track.seen_at = time
@@ -121,10 +123,12 @@ class ThingWatcher:
         others = (other for other in self._tracker.tracks if other.seen_at == time and other.box != WHOLE_FRAME)
         return any(containment(track.box, other.box) >= SAME_PLACE for other in others)
 
-    def _recognize(self, image: Image, found: Detection) -> Result:
+    def _recognize(
+        self, image: Image, found: Detection, recall: Recall = look_afresh, *, at_rest: bool = False
+    ) -> Result:
         if found.mask is not None:
-            return self._recognizer.recognize_region(image, Region(found.box, found.mask), self._camera.leave)
-        return self._recognizer.recognize_box(image, found.box, self._camera.leave)
+            return self._recognizer.recognize_region(image, Region(found.box, found.mask), self._camera.leave, recall)
+        return self._recognizer.recognize_box(image, found.box, self._camera.leave, recall, at_rest=at_rest)
 
 
 def _meets(box: Box, others: Sequence[Region | Detection]) -> bool:

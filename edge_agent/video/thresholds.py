@@ -22,6 +22,9 @@ SAME_LOOK = 0.9
 """The correlation of two tiny copies of a crop above which it is not worth recognising again."""
 RECHECK = 1.0
 """A named thing whose look has changed is recognised again at most this often."""
+SECOND_LOOK_LIFE, SECOND_LOOK_BACKOFF, SECOND_LOOK_LONGEST = 0.5, 4.0, 60.0
+"""A second look that leaves a thing unnamed is repeated after the first, then that many times later each time.
+One that names it stands for the longest. On the whole view, where things take turns, none outlasts `REFRESH`."""
 IMPROVEMENT = 0.1
 """An `update` needs a score this much above the last one reported."""
 SAME_PLACE, PART_OF = 0.5, 0.6

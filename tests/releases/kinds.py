@@ -6,6 +6,7 @@ The two larger presets are kept without their networks, which are many megabytes
 import json
 import subprocess
 import zipfile
+from unittest import mock
 
 import cv2
 import msgspec
@@ -66,7 +67,8 @@ def restored(path):
     """The model at `path`, after its networks have been made again from the same weights."""
     with zipfile.ZipFile(path) as archive:
         manifest = msgspec.json.decode(archive.read("manifest.json"), type=Manifest)
-        parts = {e.part: load_encoder(f"{e.name}@{e.size}").graph for e in manifest.encoders}
+        with mock.patch("trainer.graphs.encoders.loading.weigh_middle", lambda network: network):  # as that release
+            parts = {e.part: load_encoder(f"{e.name}@{e.size}").graph for e in manifest.encoders}
         parts |= {name: archive.read(f"parts/{p.sha256}") for name, p in manifest.parts.items() if name not in parts}
     with path.open("wb") as file:
         write_model(file, manifest, parts)

@@ -7,10 +7,12 @@ import pytest
 
 from trainer.commands import main
 from trainer.gallery import samples
-from trainer.graphs.encoders.cards import WeightsUnavailableError, fetch_weights, read_card
+from trainer.graphs.encoders.cards import WeightsUnavailableError, card_names, fetch_weights, read_card
 from trainer.presets import PRESETS
 from trainer.training import Settings, train
 
+PRESET_NETWORKS = sorted({c.partition("@")[0] for p in PRESETS.values() for c in (p.encoder, *p.without_labels)})
+TRACED = [name for name in card_names() if not read_card(name).span]
 CLASSIC = Settings(encoders=["classic"])
 
 
@@ -41,7 +43,7 @@ def model(gallery):
 def hub():
     """Skips the test unless the presets' weights are cached or the hub gives them."""
     try:
-        for name in {choice.partition("@")[0] for choices in PRESETS.values() for choice in choices}:
+        for name in PRESET_NETWORKS:
             fetch_weights(read_card(name))
     except WeightsUnavailableError:
         pytest.skip("needs the model hub")

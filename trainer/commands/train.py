@@ -42,6 +42,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--labels", metavar="filenames|FILE.csv", help="take labels from the files' names or from a table")
     add("--strangers", type=Path, metavar="FOLDER", help="photos of things that must stay unknown")
     add(
+        "--keep-label",
+        dest="keep_labels",
+        action="append",
+        default=[],
+        metavar="LABEL",
+        help="learn a folder named none, background, other or unknown as a label; otherwise it holds strangers",
+    )
+    add(
         "--false-match-rate",
         type=share,
         default=0.05,

@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
@@ -40,11 +40,26 @@ def cache_folder() -> Path:
     return Path(os.environ.get("FALCN_CACHE") or platformdirs.user_cache_dir("falcn"))
 
 
+def cached_network(name: str, recipe: bytes, build: Callable[[], bytes]) -> bytes:
+    """Give the graph that `build` makes from this `recipe`, from the cache if it is there and intact."""
+    path = cache_folder() / "networks" / name
+    with suppress(OSError):
+        stored = path.read_bytes()
+        if stored[:32] == hashlib.sha256(recipe + (graph := stored[32:])).digest():
+            return graph
+    graph = build()
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(hashlib.sha256(recipe + graph).digest() + graph)
+    return graph
+
+
 class Encoding(NamedTuple):
-    """A photo's features, as views x features, and its thumbnail as a JPEG."""
+    """A photo's features as views x features, its thumbnail as a JPEG, and the features of its surroundings."""
 
     features: Array
     thumbnail: bytes
+    surroundings: Array
 
 
 class _Entry(msgspec.Struct):
@@ -57,10 +72,10 @@ class _Entry(msgspec.Struct):
 
 
 class EncodingCache:
-    """The cached encodings for one set of encoders and one seed. A disk error costs only time, and never raises."""
+    """The cached encodings for one set of encoders and one `recipe` for views. A disk error costs only time."""
 
-    def __init__(self, encoders: Sequence[Encoder], seed: int, *, cut_out: bool) -> None:
-        key = hashlib.sha256(f"{seed} {cut_out} {[(encoder.name, encoder.size) for encoder in encoders]}".encode())
+    def __init__(self, encoders: Sequence[Encoder], recipe: object) -> None:
+        key = hashlib.sha256(f"{recipe} {[(encoder.name, encoder.size) for encoder in encoders]}".encode())
         sources = [
             files(package).joinpath(name).read_bytes() for package, names in _KEYED_SOURCES.items() for name in names
         ]
@@ -74,13 +89,14 @@ class EncodingCache:
         with suppress(OSError, ValueError):
             entry = msgspec.msgpack.decode(self._path(digest).read_bytes(), type=_Entry)
             if entry.views >= views and entry.checksum == zlib.crc32(entry.features + entry.thumbnail):
-                features = np.frombuffer(entry.features, "<f2").reshape(entry.views, -1)
-                return Encoding(features[:views].copy(), entry.thumbnail)
+                features = np.frombuffer(entry.features, "<f2").reshape(entry.views + 1, -1)
+                return Encoding(features[:views].copy(), entry.thumbnail, features[-1].copy())
         return None
 
     def put(self, digest: str, encoding: Encoding) -> None:
         """Store a photo's encoding under the digest of its content."""
-        features, thumbnail = encoding.features.astype("<f2").tobytes(), encoding.thumbnail
+        features = np.vstack([encoding.features, encoding.surroundings]).astype("<f2").tobytes()
+        thumbnail = encoding.thumbnail
         entry = _Entry(len(encoding.features), features, thumbnail, zlib.crc32(features + thumbnail))
         with suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)

@@ -13,13 +13,15 @@ from edge_agent.errors import PictureError
 from edge_agent.pictures import Image
 from edge_agent.pictures.files import decode_picture, read_bytes
 from edge_agent.pictures.resizing import fit_within
-from trainer.encoding.augmentation import CLEAN_VIEWS, augment
+from trainer.encoding.augmentation import CLEAN_VIEWS, augment, without_thing
 from trainer.encoding.cache import Encoding, EncodingCache
 from trainer.encoding.faults import FAULTS
 from trainer.gallery.folder import Photo
 from trainer.parallel import parallel_map
 
 THUMBNAIL_SIDE = 96
+SECOND_LOOK_VIEWS = 3
+"""The photo, a warped view and a spoiled one. The larger network needs no more, and each costs it dearly."""
 _VIEWS_IN_ALL = 60_000
 
 
@@ -44,7 +46,7 @@ class PhotoEncoder:
 
     def __init__(self, encoders: Sequence[Encoder], seed: int = 0, *, cut_out: bool = False) -> None:
         self._features = FeatureExtractor(encoders)
-        self._cache = EncodingCache(encoders, seed, cut_out=cut_out)
+        self._cache = EncodingCache(encoders, (seed, cut_out))
         self._seed, self._cut_out = seed, cut_out
 
     def files(self, photos: Iterable[Photo | Path], count: int) -> Iterator[Encoding | PictureError]:
@@ -54,7 +56,7 @@ class PhotoEncoder:
             try:
                 if isinstance(photo, Photo) and photo.box:  # a photo is known by its whole thumbnail
                     whole = thumbnail(replace(photo, box=None).read())
-                    return Encoding(self._encode_pixels(photo.read(), count).features, whole)
+                    return self._encode_pixels(photo.read(), count)._replace(thumbnail=whole)
                 if isinstance(photo, Photo) and photo.moment is not None:
                     return self._encode_pixels(photo.read(), count)
                 data = read_bytes(photo.path if isinstance(photo, Photo) else photo)
@@ -78,6 +80,8 @@ class PhotoEncoder:
         picture, rng = decode(), np.random.default_rng([self._seed, int(digest, 16)])
         copies = augment(picture, count, rng, cut_out=self._cut_out)
         features = np.array([self._features(view) for view in copies], np.float16)
-        encoding = Encoding(features, thumbnail(picture))
+        # One view is asked for only to compare photos, which needs no surroundings.
+        around = self._features(without_thing(picture, rng)).astype(np.float16) if count > 1 else features[0]
+        encoding = Encoding(features, thumbnail(picture), around)
         self._cache.put(digest, encoding)
         return encoding

@@ -13,20 +13,17 @@ _FORGOTTEN = -2
 _ROWS_PER_UNIT = 24
 _GONE_WEIGHT = 10
 """No unit is left to hold an output down where a forgotten thing was, so the fit must care more for those places."""
-_LEAST_SHARE = 0.4
-"""A picture must reach this share of an enrolled label's output on its own photos. At that, it lets in about as many
-strangers as a trained label does (benchmarks/enrolling.py)."""
 
 
-def add_examples(head: RBFHead, label: int, views: Array, threshold: float) -> RBFHead:
+def add_examples(head: RBFHead, label: int, views: Array, height: float = 1.0) -> RBFHead:
     """Learn embeddings, as photos x views x dimensions, for one of the labels or for the next number.
 
-    The photos get units, and that label alone is fitted again, to keep its present outputs around the earlier units.
-    So no other label's output changes, and `remove_label` undoes a new label exactly.
+    The photos get units, and that label alone is fitted again, to give them `height` and to keep its present outputs
+    around the earlier units. So no other label's output changes, and `remove_label` undoes a new label exactly.
     """
     photos = views.mean(axis=1)
     unit_of = _group(photos, head.links.shape[1] // 3)
-    first, height = len(head.centers), _height(head, label, threshold)
+    first, height = len(head.centers), _height(head, label, height)
     head = _with_units(head, label, group_means(photos, unit_of))
     rng, deviations = np.random.default_rng(0), np.concatenate(views - photos[:, None])
     taught = [rng.permutation(np.concatenate(views[own]))[:_ROWS_PER_UNIT] for own in group_indices(unit_of)]
@@ -70,15 +67,11 @@ def _relinked(head: RBFHead, label: int, linked: Array, rows: Array, targets: Ar
     return replace(head, links=links, weights=weights)
 
 
-def _height(head: RBFHead, label: int, threshold: float) -> float:
-    """The output to aim for on the new photos.
-
-    A low threshold was found safe only for the trained labels. A new one aims lower than their 1, which makes it
-    stricter and leaves them the threshold that they have.
-    """
+def _height(head: RBFHead, label: int, least: float) -> float:
+    """The output to aim for on the new photos: no less than on the label's earlier ones."""
     own = head.centers[head.owners == label]
     present = float(head.output(own, label).mean()) if len(own) else 0.0
-    return min(max(present, threshold / _LEAST_SHARE), 1.0)
+    return min(max(present, least), 1.0)
 
 
 def _with_units(head: RBFHead, label: int, centers: Array) -> RBFHead:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from edge_agent.errors import FalcnError
 from edge_agent.modelfile.archive import open_model
+from edge_agent.modelfile.manifest import Manifest
 from edge_agent.recognition import locator, states
 from edge_agent.runtime.base import ONNX, TFLITE
 from edge_agent.storage import StrPath, replacing
@@ -56,11 +57,17 @@ def export(model: StrPath, output: StrPath, format: str = ONNX) -> Exported:  # 
     with ExitStack() as drafts:  # all are written before any takes its place, so a full disk leaves no mixture
         for path, content in contents.items():
             drafts.enter_context(replacing(path)).write_bytes(content)
+    return Exported(list(contents), _remarks(manifest, subgraphs))
+
+
+def _remarks(manifest: Manifest, subgraphs: Subgraphs) -> list[str]:
     remarks = [
         f"'{entry.name}' is code, not a network, so the graph takes its features as the input '{given.name}'."
-        for entry, given in zip(manifest.encoders, subgraphs.inputs, strict=True)
+        for entry, given in zip(manifest.all_encoders, subgraphs.inputs, strict=True)
         if not entry.part
     ]
+    if manifest.second_look:
+        remarks.append("The graph runs the larger network on every picture; the agent does so only when in doubt.")
     if manifest.keypoint_scale:
         remarks.append("Keypoint matching stays behind: the graph names only things that fill the picture.")
     if locator.PART in manifest.parts:
@@ -73,4 +80,4 @@ def export(model: StrPath, output: StrPath, format: str = ONNX) -> Exported:  # 
         remarks.append("The agent cuts things out of a scene to match the gallery's backdrop; the graph does not.")
     if not manifest.labels:
         remarks.append("The model has no labels, so the graph ends at the embedding and its cluster.")
-    return Exported(list(contents), remarks)
+    return remarks

@@ -26,7 +26,7 @@ class Subgraphs:
     """What goes into the fused graph. `inputs`, `networks` and `features` have an entry for each encoder."""
 
     def __init__(self, model: ModelFile) -> None:
-        entries = model.manifest.encoders
+        entries = model.manifest.all_encoders
         self.networks = [entry.part for entry in entries]
         wanted = [name for part in filter(None, self.networks) for name in (part, part + TFLITE_SUFFIX)]
         self.parts = {name: model.read(name) for name in wanted if name in model.manifest.parts}

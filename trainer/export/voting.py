@@ -42,5 +42,5 @@ def write_ensemble(graph: GraphBuilder, model: ModelFile, features: list[str]) -
 
 
 def write_majority_vote(graph: GraphBuilder, members: int) -> None:
-    """From `ballots` to `evidence`, as `edge_agent.recognition.retriever.voting.majority_vote` counts."""
+    """From `ballots` to `evidence`, as `edge_agent.recognition.voting.majority_vote` counts."""
     graph.write(_MAJORITY_VOTE, earlier=np.tri(members, k=-1), half=members / 2, never=-1e9, hair=1e-5)

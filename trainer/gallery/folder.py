@@ -1,7 +1,7 @@
 """Listing a gallery's photos."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -22,6 +22,7 @@ from trainer.gallery.table import read_table
 OWN_FOLDER = ".falcn"
 """Within a gallery, for what falcn keeps with it."""
 FROM_FILENAMES = "filenames"
+STRANGER_LABELS = ("none", "background", "other", "unknown")
 
 _COPY_NUMBER = re.compile(r"(?<=\S) ?\(\d+\)$")
 
@@ -59,6 +60,18 @@ class Gallery:
 
     photos: list[Photo]
     details: dict[str, dict[str, str]] = field(default_factory=dict)
+    strangers: list[Photo] = field(default_factory=list)
+
+    def with_strangers_apart(self, kept: Collection[str] = ()) -> "Gallery":
+        """Give the gallery with the photos of any `STRANGER_LABELS`, but for the `kept` ones, as its strangers."""
+        apart = {label for photo in self.photos if (label := photo.label) and means_strangers(label)} - {*kept}
+        photos = [photo for photo in self.photos if photo.label not in apart]
+        return Gallery(photos, self.details, [photo for photo in self.photos if photo.label in apart])
+
+
+def means_strangers(label: str) -> bool:
+    """Tell whether a label is one under which other tools keep their negatives."""
+    return label.casefold() in STRANGER_LABELS
 
 
 def read_gallery(folder: Path, labels: StrPath | None = None) -> Gallery:

@@ -11,7 +11,7 @@ from edge_agent.errors import FalcnError
 from edge_agent.runtime.base import ONNX, TFLITE, TFLITE_SUFFIX
 
 BOTH = "both"
-_GRAPH = re.compile(r"(encoder|projection|routing|head|backbone|locator)(-\d+)?")
+_GRAPH = re.compile(r"(encoder|projection|routing|head|whitening|backbone|locator)(-\d+|-second)?")
 
 
 def check_format(wanted: str) -> None:

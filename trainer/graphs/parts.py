@@ -10,6 +10,7 @@ from edge_agent.modelfile.archive import ModelFile
 from trainer.arrays import Array
 from trainer.estimators.kernels import write_exponents
 from trainer.estimators.rbf_head import WEIGHTS, RBFHead
+from trainer.estimators.whitening import Whitening
 from trainer.graph_builder import GraphBuilder, tensor_info
 from trainer.graphs.quantization import quantize
 
@@ -47,6 +48,13 @@ def projection_graph(projection: "InvariantProjection") -> bytes:
     """Build the quantized ONNX graph from `features` to their `embedding`."""
     projection.write_onnx(graph := GraphBuilder(), "features", "embedding")
     return quantize(graph.finish(*_projection_signature(projection)))
+
+
+def whitening_graph(whitening: Whitening) -> bytes:
+    """Build the quantized ONNX graph from `features` to their `whitened` unit vector."""
+    whitening.write_onnx(graph := GraphBuilder(), "features", "whitened")
+    features, whitened = ([tensor_info(name, [None, len(whitening.mean)])] for name in ("features", "whitened"))
+    return quantize(graph.finish(features, whitened))
 
 
 def head_graph(head: "RBFHead | EvidenceClassifier") -> bytes:

@@ -11,7 +11,7 @@ from edge_agent.errors import FalcnError
 from edge_agent.index import IndexTable
 from edge_agent.keypoints.index import KeypointTable
 from edge_agent.modelfile.archive import open_model, write_model
-from edge_agent.modelfile.manifest import Framing, Manifest
+from edge_agent.modelfile.manifest import EncoderEntry, Framing, Manifest
 from edge_agent.modelfile.tables import NO_LABEL, Packed, PhotoTable
 from edge_agent.recognition import keypoints, locator, states
 from edge_agent.recognition.self_test import CROPS_PART, with_self_test
@@ -19,6 +19,7 @@ from edge_agent.runtime.base import TFLITE_SUFFIX
 from edge_agent.storage import replacing
 from edge_agent.text import as_text
 from trainer.arrays import Array, group_means, renumber
+from trainer.encoding.cache import Encoding
 from trainer.encoding.photos import thumbnail
 from trainer.estimators.incremental import remove_label
 from trainer.gallery.folder import Photo
@@ -26,11 +27,16 @@ from trainer.gallery.labels import as_label
 from trainer.graphs.formats import as_tflite
 from trainer.graphs.parts import RBF_PART, head_graph, with_centers
 from trainer.progress import Progress
+from trainer.teaching.looks import read_looks, write_looks
 from trainer.training.keypoints.indexing import build_table
 from trainer.training.locating.parts import update_locator
 from trainer.training.migration import read_head
 from trainer.training.report import Report
 from trainer.training.retraining import UNFILED_PART, unfiled_names
+
+_LEAST_SHARE = 0.4
+"""A model of format 1 has one threshold for its RBF network, which was found safe only for the trained labels. A
+picture must reach this share of an enrolled label's output on its own photos, which lets in no more strangers."""
 
 
 class EditableModel:
@@ -58,7 +64,7 @@ class EditableModel:
             self.keypoints = model.table(keypoints.PART, KeypointTable) if model.manifest.keypoint_scale else None
             self._report, self.unfiled = model.table("report", Report), unfiled_names(model)
             crops = model.table(CROPS_PART, Packed) if CROPS_PART in self.parts else thumbnails
-        self.labels, self.threshold = list(self._manifest.labels), self._manifest.scale.threshold
+        self.labels, self.looks = list(self._manifest.labels), read_looks(self._manifest, self.parts)
         self.names = [photos.paths[number].decode() for number in range(len(photos.paths))]
         self.label_of: Array = photos.label_numbers()
         self.thumbnails = [thumbnails[number] for number in range(len(thumbnails))]
@@ -70,12 +76,25 @@ class EditableModel:
         return self._manifest.framing
 
     @property
+    def height(self) -> float:
+        """The RBF network's output to aim for on a new label's photos."""
+        return 1.0 if self.looks else min(self._manifest.scale.threshold / _LEAST_SHARE, 1.0)
+
+    @property
     def encoders(self) -> list[Encoder]:
         """The model's encoders, with their graphs."""
+        return self._with_graphs(self._manifest.encoders)
+
+    @property
+    def second_encoders(self) -> list[Encoder]:
+        """The second look's network, if the model has one."""
+        return self._with_graphs([second.encoder] if (second := self._manifest.second_look) else [])
+
+    def _with_graphs(self, entries: list[EncoderEntry]) -> list[Encoder]:
         graphs = {
             name.removesuffix(TFLITE_SUFFIX): part for name, part in self.parts.items()
         } | self.parts  # ONNX first
-        return [Encoder(e.name, e.size, graphs[e.part] if e.part else None) for e in self._manifest.encoders]
+        return [Encoder(e.name, e.size, graphs[e.part] if e.part else None) for e in entries]
 
     @property
     def taught(self) -> dict[str, str]:
@@ -106,6 +125,11 @@ class EditableModel:
         self.thumbnails += thumbnails
         self.label_of = np.concatenate([self.label_of, np.full(len(names), label)])
 
+    def learn_prototypes(self, label: int, encodings: list[list[Encoding]]) -> None:
+        """Learn a label's new photos, from their encodings for each look."""
+        pairs = zip(self.looks, encodings, strict=False)
+        self.looks = [look.with_examples(label, own, closed_set=self._report.closed_set) for look, own in pairs]
+
     def remove_label(self, label: int) -> None:
         """Take out a label, its photos, and all that was made of them but the projection and the calibration."""
         kept = self.label_of != label
@@ -115,6 +139,7 @@ class EditableModel:
         self.unfiled &= set(self.names)
         self.label_of = (self.label_of - (self.label_of > label))[kept]
         self.head = remove_label(self.head, label)
+        self.looks = [look.without(label) for look in self.looks]
         del self.labels[label]
         self._reindex(kept)
         self.parts["report"] = msgspec.msgpack.encode(self._report.figures())  # its findings name labels and photos
@@ -153,7 +178,8 @@ class EditableModel:
         if self.framing.cropped:
             parts[CROPS_PART] = msgspec.msgpack.encode(Packed.of(self._crops))
         parts[RBF_PART] = self.head.to_bytes()
-        manifest = replace(self._manifest, labels=self.labels)
+        manifest, stored = write_looks(replace(self._manifest, labels=self.labels), self.looks)
+        parts |= stored
         if not self.keypoints:
             del parts[keypoints.PART]
             manifest = replace(manifest, keypoint_scale=None)

@@ -22,10 +22,10 @@ from edge_agent.storage import StrPath
 from edge_agent.text import as_text
 from trainer.arrays import nearest, normalize
 from trainer.encoding.cache import Encoding
-from trainer.encoding.photos import PhotoEncoder, views_for
+from trainer.encoding.photos import SECOND_LOOK_VIEWS, PhotoEncoder, views_for
 from trainer.estimators.incremental import add_examples
 from trainer.gallery.filing import check_names, file_photo, folder_for, photos_of, trash
-from trainer.gallery.folder import Photo, photos_at
+from trainer.gallery.folder import Photo, means_strangers, photos_at
 from trainer.gallery.videos import split_frame_name
 from trainer.progress import Progress, silent, track
 from trainer.teaching.editing import EditableModel
@@ -64,6 +64,10 @@ def enroll(
     label = model.spelling_of(label)
     number, folder = model.number_of(label), folder_for(Path(gallery), label) if gallery else None
     if number is None:
+        if means_strangers(label):
+            raise FalcnError(
+                f"training takes the photos of '{label}' for strangers: train again, or choose another label"
+            )
         number = len(model.labels)
         model.labels.append(Label(label))
     encodings = _encode(model, given, progress)
@@ -80,7 +84,9 @@ def enroll(
             names.append(free_name(f"{label}/{files[photo.path]}", taken.__contains__, moment))
             taken.add(names[-1])
         _add_keypoints(model, number, new)
-        _learn(model, number, names, [encodings[photo] for photo in new])
+        looks = [[encodings[photo] for photo in new], *_second_look(model, new, progress)]
+        _learn(model, number, names, looks[0])
+        model.learn_prototypes(number, looks)
         model.learn_to_find(new, progress)
         model.unfiled.update(names)
     if folder:  # also those that were enrolled without a gallery before
@@ -112,14 +118,23 @@ def _encode(model: EditableModel, given: Iterable[Path], progress: Progress) -> 
     if not photos:
         raise FalcnError("there are no pictures to enroll")
     photos = list(map(crop_to_thing, photos)) if model.framing.cropped else photos
-    encodings = {}
-    results = PhotoEncoder(model.encoders, cut_out=model.framing.backdrop is not None).files(
-        photos, views_for(len(photos))
-    )
-    for photo, result in zip(photos, track(results, "Encoding photos", len(photos), progress), strict=True):
+    encoder = PhotoEncoder(model.encoders, cut_out=model.framing.backdrop is not None)
+    results = track(encoder.files(photos, views_for(len(photos))), "Encoding photos", len(photos), progress)
+    return dict(zip(photos, _readable(photos, results), strict=True))
+
+
+def _second_look(model: EditableModel, photos: list[Photo], progress: Progress) -> list[list[Encoding]]:
+    """The photos' encodings by the larger network, if the model has one."""
+    looks = (PhotoEncoder([encoder]).files(photos, SECOND_LOOK_VIEWS) for encoder in model.second_encoders)
+    return [_readable(photos, track(look, "Taking a second look", len(photos), progress)) for look in looks]
+
+
+def _readable(photos: list[Photo], results: Iterable[Encoding | PictureError]) -> list[Encoding]:
+    encodings = []
+    for photo, result in zip(photos, results, strict=True):
         if isinstance(result, PictureError):
             raise FalcnError(f"{as_text(photo.path)}: {result}")
-        encodings[photo] = result
+        encodings.append(result)
     return encodings
 
 
@@ -140,7 +155,7 @@ def _learn(model: EditableModel, number: int, names: list[str], encodings: list[
     features = np.array([encoding.features for encoding in encodings], np.float32)
     outputs = load_graph(model.parts["routing"])(features=features.reshape(-1, features.shape[-1]))
     views, memberships = (output.reshape(*features.shape[:2], -1) for output in outputs)
-    model.head = add_examples(model.head, number, views, model.threshold)
+    model.head = add_examples(model.head, number, views, model.height)
     photos = normalize(views.mean(axis=1))
     stored = smooth_embeddings(photos, np.zeros(len(photos)), nearest(photos, photos, NEIGHBORS))
     votes = np.array([np.bincount(own.argmax(axis=1), minlength=own.shape[1]) for own in memberships])

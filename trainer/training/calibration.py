@@ -1,49 +1,46 @@
-"""Where "unknown" begins."""
+"""Where "unknown" begins. Thresholds are log odds against a look-alike stranger's passing, as `priors` has them."""
 
 import numpy as np
 
 from edge_agent.modelfile.manifest import Scale
+from edge_agent.results import logit
 from trainer.arrays import Array
 from trainer.encoding.augmentation import CLEAN_VIEWS
-from trainer.training.report import FEW_LABELS
-from trainer.training.validation import FOLDS, Validation
+from trainer.training.scorers import Answers
+from trainer.training.validation import Validation
 
-LEAST_EVIDENCE = 0.16
-"""The generic strangers are too few to stand for the whole world, so no threshold is lower than this."""
-LEAST_CLOSED_EVIDENCE = 0.08
 LEAST_COSINE = 0.6
-_STRICT_RATE = 0.02
-_MOST_WITH_FEW_LABELS = 0.3
-"""Without its only rival, a label learns no difference and takes that rival for itself. Trusting such a fold would
-leave two similar things unknown for ever, so it counts only up to here, unless the user asks for a strict rate."""
-_SHARE_OF_KNOWN = 0.35
-"""Where nearly all held-out photos score high, the threshold rises to this share of their evidence at no cost."""
+_PRIOR_KINDS, _UNMEASURED_PRIOR_KINDS = 40, 4
+"""The prior counts as much as this many held-out kinds of thing. For encoders that it was not measured on, less."""
+_UNRELATED_SHARE = 0.2
+"""Of the false-match rate. A camera shows unrelated things far more often than look-alikes."""
 
 
-def label_scale(validation: Validation, own_strangers: int, rate: float, closed_set: bool) -> Scale:
-    """The scale for the RBF network's evidence. The user's strangers are the first `own_strangers`.
+def threshold_odds(validation: Validation, rate: float, *, closed_set: bool, measured: bool) -> float:
+    """Give the threshold at which `rate` of look-alike strangers pass. In a closed set, only unrelated ones count.
 
-    Every kind of stranger must keep to the false-match rate. In a closed set, held-out labels are not one of them.
+    Held-out labels can show that look-alikes exist, but not that there are none, so they only ever raise the prior's.
     """
-    strangers = validation.strangers
-    own = strangers.photos < own_strangers
-    limits = [passed_by(strangers.evidence[own], rate), passed_by(strangers.evidence[~own], rate)]
+    unrelated = passed_by(validation.unrelated.odds, rate * _UNRELATED_SHARE)
     if closed_set:
-        limits.append(LEAST_CLOSED_EVIDENCE)
-    else:
-        limits += [LEAST_EVIDENCE, _held_out_limit(validation, rate)]
-        if len(validation.known.photos):
-            limits.append(_SHARE_OF_KNOWN * float(np.quantile(validation.known.evidence, 0.1)))
-    threshold = max(limits)
-    return Scale(threshold, min(threshold / 3, 0.12))
+        return max(unrelated, 0.0)
+    odds, kinds = -logit(rate), validation.kinds
+    if kinds:
+        # Further from the tail than the rate, so that one pair of twins does not speak for forty labels.
+        level = min(2 * rate, 0.5)
+        excess = passed_by(validation.lookalikes.odds, level) + logit(level)
+        odds += max(excess, 0) * kinds / (kinds + (_PRIOR_KINDS if measured else _UNMEASURED_PRIOR_KINDS))
+    return max(odds, unrelated)
 
 
-def _held_out_limit(validation: Validation, rate: float) -> float:
-    # A fold lacks some of the labels, and so some of a stranger's chances to be taken for one.
-    limit = passed_by(validation.held_out.evidence, rate * (1 - 1 / FOLDS))
-    if validation.labels <= FEW_LABELS and rate > _STRICT_RATE:
-        return min(limit, _MOST_WITH_FEW_LABELS)
-    return limit
+def label_raises(strangers: Answers, labels: int, odds: float, rate: float) -> Array:
+    """Give what each label adds to the threshold `odds`, so that at most `rate` of the user's strangers pass.
+
+    Only the labels that those strangers are taken for pay for them.
+    """
+    reached = np.full(labels, odds)
+    np.maximum.at(reached, strangers.labels, strangers.odds + 0.01)
+    return np.asarray(reached.clip(max=max(passed_by(strangers.odds, rate), odds)) - odds)
 
 
 def cosine_scale(stranger_cosines: list[Array], rate: float) -> Scale:

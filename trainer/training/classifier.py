@@ -55,15 +55,6 @@ class Classifier:
         embedded = self.embed(features)
         return np.asarray(self.head.evidence(embedded.reshape(-1, embedded.shape[-1])))
 
-    def predict(self, features: Array) -> tuple[Array, Array]:
-        """Give the best label's number and its evidence, each as photos x views."""
-        classes = self.head.classes_
-        labels, evidence = np.empty(features.shape[:2], int), np.empty(features.shape[:2], np.float32)
-        for part in chunks(len(features), features.shape[1] * len(classes)):
-            each = self.evidence(features[part]).reshape(-1, features.shape[1], len(classes))
-            labels[part], evidence[part] = classes[each.argmax(axis=2)], each.max(axis=2)
-        return labels, evidence
-
     def parts(self, clusters: FALCN) -> dict[str, bytes]:
         """Give the model file's parts for this classifier and for the `clusters` of its embeddings, by name."""
         parts = {"routing": routing_graph(self.projection, clusters)}

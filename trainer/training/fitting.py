@@ -1,7 +1,7 @@
 """Fitting and calibrating a model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
@@ -12,18 +12,24 @@ from edge_agent.modelfile.manifest import Scale
 from edge_agent.modelfile.tables import NO_LABEL
 from edge_agent.pictures import Image
 from trainer.arrays import Array, group_means, nearest, neighbors_among, normalize
+from trainer.encoding.scaling import fit_scaling
 from trainer.estimators.falcn import FALCN
+from trainer.estimators.whitening import Whitening
+from trainer.presets import PRESETS
 from trainer.progress import Progress, track
-from trainer.training.calibration import cosine_scale, label_scale
+from trainer.training.calibration import cosine_scale, label_raises, threshold_odds
 from trainer.training.classifier import Classifier
 from trainer.training.constraints import apply_judgements
 from trainer.training.data import TrainingData
 from trainer.training.duplicates import find_near_duplicates
+from trainer.training.examples import Examples
 from trainer.training.indexing import build_index
 from trainer.training.keypoints.selection import FittedKeypoints, KeypointSelector, keypoint_candidates
 from trainer.training.methods import choose_classifier, choose_clusters
+from trainer.training.priors import FIRST_LOOK, OTHER_ENCODERS
 from trainer.training.report import Report
 from trainer.training.reporting import initial_report, with_metrics
+from trainer.training.scorers import Scorers
 from trainer.training.settings import Settings
 from trainer.training.smoothing import NEIGHBORS, smooth_embeddings
 from trainer.training.validation import cross_validate
@@ -44,19 +50,23 @@ class FittedModel:
     scale: Scale
     keypoints: FittedKeypoints | None
     report: Report
+    prototype_parts: dict[str, bytes] = field(default_factory=dict)
+    second_look: tuple[Encoder, Scale] | None = None
     state_parts: dict[str, bytes] | None = None
     """The parts of the state classifier, if the labels are states."""
 
 
-def fit_model(data: TrainingData, encoders: Sequence[Encoder], settings: Settings, progress: Progress) -> FittedModel:
+def fit_model(
+    data: TrainingData, encoders: Sequence[Encoder], second: Encoder | None, settings: Settings, progress: Progress
+) -> FittedModel:
     """Fit the classifier, the index and any keypoints to the data, and calibrate the open-set threshold."""
     gallery, seed = data.gallery, settings.seed
-    strangers, fit = data.strangers, choose_classifier(data, encoders, settings, progress)
+    generic, fit = data.generic, choose_classifier(data, encoders, settings, progress)
     progress("Learning", 0, 2)
-    classifier = fit(gallery, strangers)
+    classifier = fit(gallery, data.strangers())
     if (taught := _false_strangers(data, classifier)).any():
-        strangers = strangers[~taught]
-        classifier = fit(gallery, strangers)
+        generic = generic[~taught]
+        classifier = fit(gallery, data.strangers(generic))
     progress("Learning", 1, 2)
     photos = normalize(classifier.embeddings.mean(axis=1))
     neighbors = neighbors_among(photos, NEIGHBORS)
@@ -66,52 +76,76 @@ def fit_model(data: TrainingData, encoders: Sequence[Encoder], settings: Setting
     progress("Learning", 2, 2)
 
     report = initial_report(data, near_duplicates, settings)
-    rate, own = settings.false_match_rate, len(data.own_strangers)
+    rate = settings.false_match_rate
     # With two retrievers, each gets half of the false-match rate.
     selector = KeypointSelector(data, settings, rate / 2, progress)
     keypoints = selector.fit(np.arange(len(gallery))) if settings.keypoints == "always" else None
     if not data.labels:
-        cosines = _nearest_cosines(classifier.embed(strangers.features), stored)
-        scale = cosine_scale(np.split(cosines, [own]), rate / 2 if keypoints else rate)
+        cosines = _nearest_cosines(classifier.embed(data.strangers(generic).features), stored)
+        scale = cosine_scale(np.split(cosines, [len(data.own)]), rate / 2 if keypoints else rate)
         return FittedModel(classifier, stored, clusters, index, scale, keypoints, report)
 
+    first_look, measured = _whitening(data, encoders, settings)
+    prior = FIRST_LOOK if measured else OTHER_ENCODERS
+    whitenings = [first_look, *filter(None, [second and Whitening.of(f"{second.name}@{second.size}")])]
+
+    def fit_scorers(shown: Examples, negatives: Examples, fitted: Classifier | None = None) -> Scorers:
+        fitted = fitted or fit(shown, data.strangers(negatives))
+        return Scorers(fitted, shown, data.own, whitenings, closed_set=settings.closed_set, prior=prior)
+
+    scorers = fit_scorers(gallery, generic, classifier)
     validation = cross_validate(
         gallery,
         near_duplicates.shots,
-        strangers,
-        fit,
+        generic,
+        fit_scorers,
         seed,
         lambda folds: track(folds, "Calibrating", len(folds), progress),
     )
+    own_answers = scorers.answer(data.own)
 
-    def scale_at(wanted: float) -> Scale:
-        return label_scale(validation, own, wanted / 2 if keypoints else wanted, settings.closed_set)
+    def threshold_at(wanted: float) -> tuple[float, Array]:
+        wanted /= 2 if keypoints else 1
+        odds = threshold_odds(validation, wanted, closed_set=settings.closed_set, measured=measured)
+        return odds, label_raises(own_answers, len(data.labels), odds, wanted)
 
     doubtful = keypoint_candidates(gallery.labels, near_duplicates.copies, validation.known)
     if settings.keypoints == "auto" and selector.is_worthwhile(
-        doubtful, _label_predictor(encoders, classifier, scale_at(rate))
+        doubtful, _label_predictor(encoders, scorers, threshold_at(rate)[0])
     ):
         keypoints = selector.fit(doubtful)
     if keypoints:
         report = msgspec.structs.replace(report, keypoints=keypoints.findings)
-    report = with_metrics(report, data, validation, rate, scale_at)
-    return FittedModel(classifier, stored, clusters, index, scale_at(rate), keypoints, report)
+    report = with_metrics(report, data, validation, threshold_at, measured=measured)
+    scale, *others = scorers.scales(*threshold_at(rate))
+    second_look = (second, others[0]) if second else None
+    return FittedModel(classifier, stored, clusters, index, scale, keypoints, report, scorers.parts(), second_look)
 
 
-def _label_predictor(encoders: Sequence[Encoder], classifier: Classifier, scale: Scale) -> Callable[[Image], int]:
-    """A function that gives the label number, or `NO_LABEL`, that the network alone would answer for a picture."""
+def _whitening(data: TrainingData, encoders: Sequence[Encoder], settings: Settings) -> tuple[Whitening, bool]:
+    """The first look's whitening, and whether it is a preset's, for which the prior was measured."""
+    searched = encoders[:1] if settings.vote else encoders
+    name = f"{encoders[0].name}@{encoders[0].size}"
+    if len(encoders) == 1 and (shipped := Whitening.of(name)):
+        return shipped, any(preset.encoder == name for preset in PRESETS.values())
+    features = data.generic.features[..., : FeatureExtractor(searched).spans[-1].stop]
+    return Whitening.fit(features, fit_scaling(features, searched).factor), False
+
+
+def _label_predictor(encoders: Sequence[Encoder], scorers: Scorers, odds: float) -> Callable[[Image], int]:
+    """A function that gives the label number, or `NO_LABEL`, that the first look alone would answer for a picture."""
     features = FeatureExtractor(encoders)
 
     def predict(picture: Image) -> int:
-        label, evidence = classifier.predict(features(picture)[None, None])
-        return int(label.item()) if evidence.item() >= scale.threshold else NO_LABEL
+        answer = scorers.answer(Examples(features(picture)[None, None], np.array([NO_LABEL])))
+        return int(answer.labels.item()) if answer.odds.item() >= odds else NO_LABEL
 
     return predict
 
 
 def _false_strangers(data: TrainingData, classifier: Classifier) -> Array:
     """A mask of the generic strangers that show something which this gallery teaches."""
-    strangers = data.strangers
+    strangers = data.generic
     cosines = _nearest_cosines(classifier.embed(strangers.features[:, :1]), classifier.embeddings[:, 0])[:, 0]
     near_share = group_means((cosines > _TAUGHT_COSINE).astype(float), strangers.labels)
     return np.asarray(data.may_be_taught & (near_share[strangers.labels] >= 0.25))

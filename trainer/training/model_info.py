@@ -35,7 +35,7 @@ def read_model_info(path: Path) -> ModelInfo:
         return ModelInfo(
             id=model.id,
             format=manifest.format,
-            encoders=[f"{encoder.name}@{encoder.size}" for encoder in manifest.encoders],
+            encoders=[f"{encoder.name}@{encoder.size}" for encoder in manifest.all_encoders],
             photos=len(label_of),
             clusters=index.clusters,
             labels={label.name: count for label, count in zip(manifest.labels, counts, strict=True)},

@@ -12,13 +12,11 @@ from edge_agent.results import Box
 from trainer.arrays import Array, group_indices
 
 FEW_PHOTOS = 3
-FEW_LABELS = 3
-"""Up to this many say too little about look-alike strangers to set the threshold."""
+ENOUGH_KINDS = 10
+"""Fewer held-out labels are no grounds for a rate of strangers named."""
 NO_GUESS = -1
 MOST_LISTED = 100
 _CONFUSED_SHARE = 0.1
-_CONFIDENT = 0.5
-"""A mislabelled photo drives the threshold up, and must not hide behind it."""
 
 
 class Rates(Struct, frozen=True):
@@ -38,6 +36,18 @@ class Tradeoff(Struct, frozen=True):
     rate: float
     clean: Rates
     noisy: Rates
+
+
+class Expectation(Struct, frozen=True):
+    """The share of look-alike strangers that will be named: from none to `most`, in nine galleries of ten."""
+
+    most: float
+    held_out: int
+    """It rests on so many of this gallery's labels."""
+    prior: bool
+    """Whether it also rests on what other galleries show with this encoder."""
+    twins: bool = False
+    """Whether `most` is the share of those labels that passed, which is beyond what other galleries show."""
 
 
 class Confusion(Struct, frozen=True):
@@ -96,6 +106,11 @@ class Report(Struct, frozen=True, kw_only=True):
     """Saved marks of relevant and irrelevant that training used."""
     false_match_rate: float | None = None
     """What training aimed for."""
+    lookalikes: Expectation | None = None
+    """None in a closed set, and where there are no grounds for one."""
+    stranger_labels: list[str] = []
+    """Folders such as `none`, whose photos were taken for strangers."""
+    preset: str | None = None
     closed_set: bool = False
     keypoints: KeypointFindings | None = None
     tradeoffs: list[Tradeoff] = []
@@ -140,11 +155,11 @@ class Predictions(NamedTuple):
             for (truth, guess), count in Counter(pairs).items()
             if guess not in (truth, NO_GUESS) and count >= max(_CONFUSED_SHARE * asked[truth], 0.75) * views
         ]
-        return sorted(found, key=lambda confusion: -confusion.share)[:MOST_LISTED]
+        return sorted(found, key=lambda confusion: (-confusion.share, confusion.label))[:MOST_LISTED]
 
     def suspects(self, labels: Sequence[str]) -> list[Suspect]:
         """Photos that get a wrong label with confidence, and the same one in most of their other views."""
-        confident = self.scores[:, 0] >= min(self.threshold, _CONFIDENT)
+        confident = self.scores[:, 0] >= self.threshold
         steady = (self.guesses == self.guesses[:, :1]).mean(axis=1) > 0.75
         sure = (self.guesses[:, 0] != self.truth) & confident & steady
         found = [
@@ -156,7 +171,8 @@ class Predictions(NamedTuple):
 
 def duplicates(images: Sequence[str], copies: Array) -> list[list[str]]:
     """The groups of `copies` that have more than one photo."""
-    return [[images[photo] for photo in group] for group in group_indices(copies) if len(group) > 1][:MOST_LISTED]
+    groups = (sorted(images[photo] for photo in group) for group in group_indices(copies) if len(group) > 1)
+    return sorted(groups)[:MOST_LISTED]
 
 
 def share(hits: Array) -> float | None:

@@ -10,10 +10,10 @@ import msgspec
 from edge_agent.encoders import Encoder
 from edge_agent.errors import FalcnError, ModelError
 from edge_agent.modelfile.archive import in_memory, open_model, write_model
-from edge_agent.modelfile.manifest import FORMAT, EncoderEntry, Manifest
+from edge_agent.modelfile.manifest import FORMAT, EncoderEntry, Manifest, SecondLook
 from edge_agent.modelfile.tables import Packed, PhotoTable
 from edge_agent.pictures.saving import read_header
-from edge_agent.recognition import keypoints
+from edge_agent.recognition import keypoints, second_look
 from edge_agent.recognition.recognizer import Recognizer
 from edge_agent.recognition.self_test import CROPS_PART, run_self_test, with_self_test
 from edge_agent.runtime.base import TFLITE_SUFFIX
@@ -25,6 +25,7 @@ from trainer.progress import Progress, track
 from trainer.training.data import TrainingData
 from trainer.training.fitting import FittedModel
 from trainer.training.locating.parts import train_locator
+from trainer.training.priors import doubt_for
 from trainer.training.settings import Settings
 
 _CHECKED_PHOTOS = 8
@@ -63,7 +64,7 @@ def save_model(
     """Write the model to `path`, which is replaced only once the new file has found some of its own photos."""
     entries = [EncoderEntry(e.name, e.size, f"encoder-{i}" if e.graph else None) for i, e in enumerate(encoders)]
     parts = {entry.part: e.graph for entry, e in zip(entries, encoders, strict=True) if entry.part and e.graph}
-    parts |= model.classifier.parts(model.clusters)
+    parts |= model.classifier.parts(model.clusters) | model.prototype_parts
     parts["index"] = msgspec.msgpack.encode(model.index)
     photos = PhotoTable.of([photo.name for photo in data.photos], data.gallery.labels)
     parts["photos"] = msgspec.msgpack.encode(photos)
@@ -75,6 +76,11 @@ def save_model(
         parts[keypoints.PART] = msgspec.msgpack.encode(model.keypoints.table)
     keypoint_scale = model.keypoints.scale if model.keypoints else None
     manifest = Manifest(FORMAT, entries, data.labels, model.scale, {}, data.framing, keypoint_scale, settings.vote)
+    if model.second_look:
+        large, scale = model.second_look
+        parts[second_look.PART] = large.graph or b""
+        entry = EncoderEntry(large.name, large.size, second_look.PART)
+        manifest = msgspec.structs.replace(manifest, second_look=SecondLook(entry, scale, doubt_for(model.scale)))
     if model.state_parts:
         parts |= model.state_parts
     elif data.labels and (encoder := backbone_encoder(encoders)):

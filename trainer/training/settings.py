@@ -30,6 +30,7 @@ class Settings:
     weights: StrPath | None = None
     labels: StrPath | None = None
     strangers: StrPath | None = None
+    keep_labels: Sequence[str] = ()
     false_match_rate: float = 0.05
     closed_set: bool = False
     keypoints: str = "auto"
@@ -51,8 +52,9 @@ class Settings:
                 raise FalcnError(f"{name} must be one of {', '.join(choices)}, not '{choice}'")
         if self.head == "falcn" and (self.cuckoo or self.kernel != "gaussian"):
             raise FalcnError("--kernel and --cuckoo are for the RBF network, so they do not go with --head falcn")
-        if isinstance(self.encoders, str):
-            raise FalcnError(f"encoders must be a list, such as ['{self.encoders}']")
+        for name in ("encoders", "keep_labels"):
+            if isinstance(given := getattr(self, name), str):
+                raise FalcnError(f"{name} must be a list, such as ['{given}']")
         if len(set(self.encoders)) > MOST_ENCODERS:
             raise FalcnError(f"a model can have at most {MOST_ENCODERS} encoders")
         check_format(self.runtime)

@@ -11,6 +11,8 @@ MEANINGS = {
     "misnamed": "named wrongly",
     "fooled": "strangers named",
 }
+_TOLD_APART = 0.9
+"""With fewer first candidates right, the larger network is worth offering."""
 _LOST_TO_CAUTION = 0.2
 """When the threshold costs more right answers than this, a closed set is worth offering."""
 
@@ -33,7 +35,8 @@ def rates_table(report: Report, title: str) -> Iterator[str]:
     rows = [
         (text, getattr(report.clean, key, None), getattr(report.noisy, key, None)) for key, text in MEANINGS.items()
     ]
-    yield f"  {title:<24}{'clean':>7}{'noisy':>7}"
+    if any(clean is not None for _, clean, _ in rows):
+        yield f"  {title:<24}{'clean':>7}{'noisy':>7}"
     for text, clean, noisy in rows:
         if clean is not None:
             yield f"  {text:<24}{percent(clean):>7}{percent(noisy):>7}"
@@ -47,11 +50,7 @@ def _training_notes(report: Report) -> Iterator[str]:
             f"{bottom} down, so only that is looked at. If they are things that come and go, train with --kind things."
         )
         return
-    strangers, rate = "unrelated pictures" if report.closed_set else "strangers", report.false_match_rate or 0
-    if report.clean and (report.clean.fooled or 0) > 2 * rate:
-        yield "Look-alikes may be named too. To refuse them, give --strangers FOLDER or --false-match-rate 1%."
-    else:
-        yield f"The threshold is set for at most {100 * rate:g}% of {strangers} to be named."
+    yield _stranger_note(report)
     if report.cropped:
         yield f"The things are small in their photos, so they were cut out of {count(report.cropped, 'photo')}."
     if found := report.keypoints:
@@ -66,8 +65,33 @@ def _training_notes(report: Report) -> Iterator[str]:
             "Labels look alike, so refusing look-alike strangers leaves many photos unknown. "
             "If everything that can appear is in the gallery, train with --closed-set."
         )
+    if report.preset in ("fast", "balanced") and report.clean and (report.clean.top1 or 1) < _TOLD_APART:
+        yield "Some labels are hard to tell apart. --preset accurate takes a second look with a larger network."
     if report.unlabeled:
         yield f"Without a label, so found only as neighbours: {count(report.unlabeled, 'photo')}."
+
+
+def _stranger_note(report: Report) -> str:
+    rate, expected = f"{100 * (report.false_match_rate or 0):g}%", report.lookalikes
+    if report.closed_set:
+        return "This is a closed set: unrelated pictures stay unknown, but look-alike strangers will be named."
+    if not expected:
+        return (
+            f"The threshold aims for {rate} of look-alike strangers to be named, but there are no grounds for a "
+            "figure. To measure it, run falcn evaluate with --strangers FOLDER."
+        )
+    grounds = ["what other galleries show"] * expected.prior
+    grounds += [f"{count(expected.held_out, 'label')} left out in turn"] * bool(expected.held_out)
+    if expected.twins:
+        return (
+            "These labels pass for each other when one is left out, so strangers that are as much alike will often be "
+            f"named ({percent(expected.most)} of them here), and others about {rate} of the time. To refuse them, give "
+            "photos of them with --strangers FOLDER."
+        )
+    return (
+        f"Expect about {rate} of look-alike strangers to be named: from none to {percent(expected.most)} in nine "
+        f"galleries of ten. This rests on {' and on '.join(grounds)}."
+    )
 
 
 def finding_lines(report: Report) -> Iterator[str]:
@@ -80,6 +104,8 @@ def finding_lines(report: Report) -> Iterator[str]:
         "Perhaps mislabelled": [f"{suspect.image} looks like {suspect.looks_like}" for suspect in report.suspects],
     }
     yield from (f"{title}: {join_first(items)}." for title, items in findings.items() if items)
+    for label in report.stranger_labels:
+        yield f"The photos of '{label}' were taken for strangers. To learn it as a label, give --keep-label {label}."
     if report.judgements:
         yield f"Learned from {count(report.judgements, 'saved judgement')}."
     yield from (f"Skipped {skipped.image}: {skipped.reason}." for skipped in report.skipped)

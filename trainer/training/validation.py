@@ -8,8 +8,8 @@ import numpy as np
 
 from edge_agent.modelfile.tables import NO_LABEL
 from trainer.arrays import Array, group_indices, renumber
-from trainer.training.classifier import FitClassifier
 from trainer.training.examples import Examples
+from trainer.training.scorers import Scorers
 
 FOLDS = 5
 _MANY_LABELS = 10
@@ -20,25 +20,26 @@ _QUERIES_PER_HELD_OUT_LABEL = 16
 
 
 class FoldPredictions(NamedTuple):
-    """Predictions for some photos, by number: the best label and its evidence, each as photos x views."""
+    """`Answers` for some photos, by number."""
 
     photos: Array
     labels: Array
-    evidence: Array
+    odds: Array
 
 
 @dataclass(frozen=True)
 class Validation:
-    """Answers for new photos of known labels, for photos of held-out labels, and for held-out strangers."""
+    """Answers for new photos of known labels, for photos of held-out labels, and for held-out generic strangers."""
 
     known: FoldPredictions
-    held_out: FoldPredictions
-    strangers: FoldPredictions
-    labels: int
+    lookalikes: FoldPredictions
+    unrelated: FoldPredictions
+    kinds: int
+    """How many labels were held out."""
 
 
 class Fold(NamedTuple):
-    """Masks of what a fold keeps from the fit: photos of known labels, whole labels' photos, and strangers."""
+    """Masks of what a fold keeps from the fit: photos of known labels, whole labels' photos, and generic strangers."""
 
     known: Array
     held_out: Array
@@ -48,33 +49,37 @@ class Fold(NamedTuple):
 def cross_validate(
     gallery: Examples,
     shots: Array,
-    strangers: Examples,
-    fit: FitClassifier,
+    generic: Examples,
+    fit: Callable[[Examples, Examples], Scorers],
     seed: int = 0,
     track: Callable[[Sequence[Fold]], Iterable[Fold]] = iter,
 ) -> Validation:
-    """Fit a classifier for each fold, and give its predictions for the photos, labels and strangers held out.
+    """Fit the scorers for each fold, and give their answers for the photos, labels and generic strangers held out.
 
     Photos of one of the `shots`, and strangers of one source, stay on one side of every fold.
     """
     rng = np.random.default_rng(seed)
     answers = []
-    for fold in track(list(plan_folds(gallery.labels, shots, strangers.labels, rng))):
-        fitted = fit(gallery[~fold.known & ~fold.held_out], strangers[~fold.strangers])
+    for fold in track(list(plan_folds(_by_first_photo(gallery.labels), shots, generic.labels, rng))):
+        fitted = fit(gallery[~fold.known & ~fold.held_out], generic[~fold.strangers])
         held_out = rng.permutation(np.flatnonzero(fold.held_out))
         held_out = held_out[_rank_within_label(gallery.labels[held_out]) < _QUERIES_PER_HELD_OUT_LABEL]
         queries = (
             (gallery, rng.permutation(np.flatnonzero(fold.known))[:_QUERIES_PER_FOLD]),
             (gallery, held_out[:_QUERIES_PER_FOLD]),
-            (strangers, np.flatnonzero(fold.strangers)),
+            (generic, np.flatnonzero(fold.strangers)),
         )
-        answers.append(
-            [FoldPredictions(photos, *fitted.predict(examples.features[photos])) for examples, photos in queries]
-        )
-    known, others, strange = (
+        answers.append([FoldPredictions(photos, *fitted.answer(examples[photos])) for examples, photos in queries])
+    known, lookalikes, unrelated = (
         FoldPredictions(*map(np.concatenate, zip(*kind, strict=True))) for kind in zip(*answers, strict=True)
     )
-    return Validation(known, others, strange, labels=int(gallery.labels.max()) + 1)
+    return Validation(known, lookalikes, unrelated, kinds=len(set(gallery.labels[lookalikes.photos])))
+
+
+def _by_first_photo(labels: Array) -> Array:
+    """Number the labels anew in the order of their photos, so that their names do not decide the folds."""
+    numbers = {NO_LABEL: NO_LABEL}
+    return np.array([numbers.setdefault(label, len(numbers) - 1) for label in labels.tolist()])
 
 
 def plan_folds(labels: Array, shots: Array, sources: Array, rng: np.random.Generator) -> Iterator[Fold]:

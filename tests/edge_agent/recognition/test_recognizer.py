@@ -3,11 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from edge_agent import PictureError, Recognizer
-from edge_agent.modelfile.archive import open_model, write_model
-from edge_agent.modelfile.manifest import Scale
 from trainer.encoding import faults
 from trainer.gallery import samples
 
@@ -55,13 +52,8 @@ def test_what_is_no_frame_is_refused(recognizer, frame):
         recognizer.recognize(frame)
 
 
-def test_a_live_view_needs_more_evidence_than_a_low_threshold_asks_of_one_picture(model, tmp_path):
-    with open_model(model) as file, (tmp_path / "lax.falcn").open("wb") as target:
-        parts = {name: file.read(name) for name in file.manifest.parts}
-        write_model(target, replace(file.manifest, scale=Scale(0.1, 0.05)), parts)
-    lax, cat = Recognizer.load(tmp_path / "lax.falcn"), samples.photograph("cat")
+def test_a_live_view_gets_the_same_answer_as_a_photo(recognizer):
+    cat = samples.photograph("cat")
     other = cv2.resize(samples.photograph("handwriting"), cat.shape[1::-1])
-    fading = [cv2.addWeighted(cat, 1 - share, other, share, 0) for share in np.linspace(0, 1, 21)]
-    alone, live = ([ask(frame).label == "cat" for frame in fading] for ask in (lax.recognize, lax.recognize_view))
-    assert live[0]
-    assert sum(live) < sum(alone)
+    fading = [cv2.addWeighted(cat, 1 - share, other, share, 0) for share in np.linspace(0, 1, 11)]
+    assert list(map(recognizer.recognize_view, fading)) == list(map(recognizer.recognize, fading))

@@ -43,6 +43,9 @@ def showing(side=60, **toys):
     picture = ROOM
     for name, center in toys.items():
         picture = with_toy(picture, name.rstrip("2"), center, side)
+        if name == "untaught":  # without spots, a network takes that pentagon for the brick's twin
+            for spot in complex(*center) + np.outer(side * np.exp(0.4j * np.pi * np.arange(5)), [0.16, 0.32]).ravel():
+                cv2.circle(picture, (round(spot.real), round(spot.imag)), round(side / 13), (255,) * 3, cv2.FILLED)
     return picture
 
 

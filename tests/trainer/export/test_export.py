@@ -61,13 +61,13 @@ def assert_answers_like_the_agent(model, folder, formats=FORMATS):
 
 def test_the_pages_snippets_name_a_picture(falcn, dual_model, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
-    cv2.imwrite("frame.jpg", samples.photograph("coffee"))
+    cv2.imwrite("frame.jpg", samples.photograph("rocket"))
     for wanted in FORMATS:
         status, out, _ = falcn("export", dual_model, "--format", wanted, "-o", "exported")
         assert status == 0
         assert f"model.{wanted}" in out
     exec("".join(re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)), {})
-    assert [line.split()[0] for line in capfd.readouterr().out.splitlines()] == ["coffee", "coffee"]
+    assert [line.split()[0] for line in capfd.readouterr().out.splitlines()] == ["rocket", "rocket"]
 
 
 def test_a_network_model_answers_like_the_agent(dual_model, tmp_path):

@@ -67,7 +67,7 @@ def test_relevant_photos_lead_and_irrelevant_ones_go(playroom, liked, disliked):
     search.judge(irrelevant=names[:liked])  # the user thinks again
     search.judge(names[:liked], names[liked : liked + disliked])
     hits = search.ranking(100)
-    assert sorted(hit.image for hit in hits) == names[:liked] + names[liked + disliked :]
+    assert sorted(hit.image for hit in hits) == sorted(names[:liked] + names[liked + disliked :])
     assert [hit.relevant for hit in hits] == [True] * liked + [None] * (60 - liked - disliked)
     assert all(1 >= one.score >= other.score >= 0 for one, other in itertools.pairwise(hits))
 

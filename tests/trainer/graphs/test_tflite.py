@@ -11,11 +11,12 @@ from sklearn.datasets import make_blobs
 
 from edge_agent.errors import FalcnError
 from edge_agent.runtime import load_graph
+from tests.support.models import TRACED
 from tests.support.networks import made_up_weights
 from trainer.arrays import normalize
 from trainer.estimators.rbf import RBFNetwork
 from trainer.estimators.rules import FALCNClassifier
-from trainer.graphs.encoders.cards import card_names, read_card, read_graph
+from trainer.graphs.encoders.cards import read_card, read_graph
 from trainer.graphs.encoders.pretrained import build_network
 from trainer.graphs.graph_optimization import optimize
 from trainer.graphs.parts import head_graph
@@ -107,7 +108,7 @@ def test_windows_keep_their_place_under_any_padding(side, window, stride, pads):
     assert_same(graph_of(lines, shape, kernel=noise(2, 4, window, window)), shape)
 
 
-@pytest.mark.parametrize("name", card_names())
+@pytest.mark.parametrize("name", TRACED)
 def test_each_cards_network_converts_and_stays_small(name):
     card, text = read_card(name), read_graph(name)
     checkpoint = safetensors.numpy.save(made_up_weights(onnx.parser.parse_model(text)))

@@ -125,7 +125,8 @@ def test_the_photos_that_training_reads_stay_in_place_meanwhile(api, folder, sig
 def test_photos_that_leave_during_training_are_named_as_the_cause(api, trained, model):
     def remove_photos(step, done, total):
         if step == "Learning":
-            shutil.rmtree(trained / "astronaut", ignore_errors=True)
+            for label in ("astronaut", "cat", "coffee"):
+                shutil.rmtree(trained / label, ignore_errors=True)
 
     with pytest.raises(FalcnError, match="moved or changed meanwhile"):
         api.workspace.models.train(models.Choices("classic"), remove_photos)

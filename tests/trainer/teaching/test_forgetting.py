@@ -42,7 +42,7 @@ def test_no_name_thumbnail_or_unit_is_left(change):
 def test_every_graph_that_was_made_of_the_photos_is_renewed(change):
     before, after, _ = change
     kept = {name for name, part in before.parts.items() if part == after.parts[name]}
-    assert kept - {"report"} == {name for name in before.parts if name.startswith("encoder")}
+    assert kept - {"report"} == {name for name in before.parts if name.startswith(("encoder", "whitening"))}
     with open_model(after.path) as file:
         run_self_test(file)
 
@@ -66,7 +66,8 @@ def test_the_index_and_its_clusters_are_of_the_other_photos_alone(change):
 def test_the_keypoint_index_is_of_the_other_photos_alone(tmp_path):
     photos = write_photos(tmp_path / "gallery", {f"{name}/1.png": poster(seed) for seed, name in enumerate("abc")})
     train(photos, path := tmp_path / "flat.falcn", Settings(encoders=["classic"], keypoints="always"))
-    first, *others = EditableModel(path).keypoints.entries
+    model = EditableModel(path)
+    first, *others = sorted(model.keypoints.entries, key=lambda entry: model.names[entry.photo] != "a/1.png")
     forget(path, "a")
     assert EditableModel(path).keypoints == build_table(dict(enumerate(entry.reference for entry in others)))
     content = path.read_bytes()

@@ -1,39 +1,54 @@
 import numpy as np
 import pytest
 
-from trainer.training.calibration import LEAST_EVIDENCE, label_scale
+from trainer.training.calibration import label_raises, threshold_odds
+from trainer.training.scorers import Answers
 from trainer.training.validation import FoldPredictions, Validation
 
 
-def answers(highest, photos=200):
-    evidence = np.random.default_rng(0).uniform(0, highest, (photos, 20))
-    return FoldPredictions(np.arange(photos), np.zeros(evidence.shape, int), evidence)
+def answers(shift, photos=400):
+    """Strangers that lie so far above those of the prior."""
+    odds = np.random.default_rng(0).logistic(shift, 1, (photos, 20))
+    return FoldPredictions(np.arange(photos), np.zeros(odds.shape, int), odds)
 
 
-def threshold(held_out, strangers, rate=0.05, closed_set=False, own=0, labels=40):
-    return label_scale(Validation(answers(1, 0), held_out, strangers, labels), own, rate, closed_set).threshold
+def threshold(lookalikes, kinds, rate=0.05, unrelated=-9, closed_set=False, measured=True):
+    validation = Validation(answers(0, 0), lookalikes, answers(unrelated), kinds)
+    return threshold_odds(validation, rate, closed_set=closed_set, measured=measured)
 
 
 @pytest.mark.parametrize("rate", [0.01, 0.05, 0.2])
-def test_held_out_labels_pass_at_about_the_rate(rate):
-    held_out = answers(0.8)
-    assert rate / 2 < (held_out.evidence > threshold(held_out, answers(0.1), rate)).mean() <= rate
+def test_one_label_gets_the_priors_threshold(rate):
+    assert (answers(0).odds > threshold(answers(0, 0), 0, rate)).mean() == pytest.approx(rate, rel=0.2)
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.05, 0.2])
+def test_very_many_held_out_labels_overrule_the_prior(rate):
+    assert (answers(3).odds > threshold(answers(3), 10_000, rate)).mean() == pytest.approx(rate, rel=0.25)
+
+
+def test_two_twins_hardly_move_the_threshold_unless_the_encoder_has_no_prior():
+    prior = threshold(answers(0, 0), 0)
+    assert prior < threshold(answers(6), 2) < prior + 0.5 < threshold(answers(6), 2, measured=False)
+
+
+def test_one_pair_of_twins_does_not_silence_forty_labels():
+    lookalikes = answers(0)
+    lookalikes.odds[:20] = 10
+    assert threshold(lookalikes, 40) < threshold(answers(0), 40) + 0.5
+
+
+def test_labels_that_are_all_unlike_do_not_lower_the_threshold():
+    assert threshold(answers(-3), 100) == threshold(answers(0, 0), 0)
 
 
 def test_a_closed_set_counts_only_unrelated_pictures():
-    assert threshold(answers(0.8), answers(0.3), closed_set=True) == pytest.approx(0.285, abs=0.01)
+    odds = threshold(answers(5), 40, unrelated=-3, closed_set=True)
+    assert (answers(-3).odds > odds).mean() == pytest.approx(0.01, rel=0.3)
 
 
-def test_the_users_few_strangers_are_not_outvoted():
-    strangers = answers(0.1)
-    strangers.evidence[:5] = 0.7
-    assert threshold(answers(0.2), strangers, own=5) >= 0.7
-
-
-def test_two_similar_labels_stay_nameable_unless_a_lower_rate_is_asked():
-    assert threshold(answers(0.9), answers(0.1), labels=2) == 0.3
-    assert threshold(answers(0.9), answers(0.1), labels=2, rate=0.01) > 0.85
-
-
-def test_easy_strangers_leave_the_floor():
-    assert threshold(answers(1, 0), answers(0.01)) == LEAST_EVIDENCE
+def test_only_the_labels_that_the_users_strangers_are_taken_for_pay_for_them():
+    strangers = Answers(np.repeat([[0], [2]], 20, axis=1), np.stack([np.linspace(5, 6, 20), np.full(20, -1.0)]))
+    raises = label_raises(strangers, 3, 3.0, 0.05)
+    assert raises[0] == pytest.approx(2.9, abs=0.1)
+    assert raises[1:].tolist() == [0, 0]

@@ -87,7 +87,7 @@ def test_flaws_in_a_gallery_are_named(gallery, tmp_path):
 
 
 def test_the_users_strangers_become_unknown(gallery, model, tmp_path):
-    lookalike = samples.photograph("cat")[::-1].copy()
+    lookalike = samples.photograph("cat")[:, ::-1].copy()
     for shift in range(6):
         cv2.imwrite(str(tmp_path / f"{shift}.jpg"), lookalike[5 * shift :, 8 * shift :])
     train(gallery, tmp_path / "wary.falcn", Settings(encoders=["classic"], strangers=tmp_path))
@@ -143,8 +143,8 @@ def test_a_voting_model_with_cmeans_clusters_names_and_refuses(gallery, tmp_path
     recognizer = Recognizer.load(tmp_path / "vote.falcn")
     assert [recognizer.recognize(new_view(thing)).label for thing in samples.TAUGHT] == list(samples.TAUGHT)
     assert [recognizer.recognize(frame).label for frame in NOTHING.values()] == [None] * 3
-    fooled = [other.noisy.fooled for other in report.tradeoffs]
-    assert fooled == sorted(fooled)
+    named = [other.noisy.named for other in report.tradeoffs]
+    assert named == sorted(named)
 
 
 def test_a_vote_needs_voters_and_labels(gallery, tmp_path):

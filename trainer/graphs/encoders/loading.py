@@ -11,11 +11,14 @@ from edge_agent.encoders.built_in import BUILT_IN
 from edge_agent.errors import FalcnError, ModelError
 from edge_agent.pictures.cleaning import clean
 from edge_agent.storage import StrPath
+from trainer.encoding.cache import cached_network
 from trainer.gallery.samples import photograph
-from trainer.graphs.encoders import cards
+from trainer.graphs import graph_optimization
+from trainer.graphs.encoders import cards, siglip
 from trainer.graphs.encoders.compression import compress_encoder
 from trainer.graphs.encoders.importing import SIZES, Levels, import_network, read_network
-from trainer.graphs.encoders.pretrained import build_network
+from trainer.graphs.encoders.pretrained import build_network, weigh_middle
+from trainer.graphs.quantization import quantize
 
 _TIMM, _FILE = "timm/", ".onnx"
 _TRIAL_PICTURES = ("astronaut", "coffee", "rocket")
@@ -37,9 +40,11 @@ def load_encoder(choice: str, weights: Path | None = None) -> Encoder:
         names = ", ".join([*BUILT_IN, *cards.card_names()])
         raise FalcnError(f"no encoder is named '{choice}': choose from {names}, or give timm/NAME or FILE.onnx")
     card = cards.read_card(name)
+    if card.span:
+        return _siglip(name, card, size or card.size, weights)
     size, checkpoint = size or card.size, cards.fetch_weights(card, weights)
     with _prefix_errors(choice):
-        return _compressed(name, build_network(cards.read_graph(name), checkpoint, card, size), size)
+        return _compressed(name, weigh_middle(build_network(cards.read_graph(name), checkpoint, card, size)), size)
 
 
 def _split(choice: str) -> tuple[str, int | None]:
@@ -57,6 +62,18 @@ def _from_timm(name: str, size: int | None, weights: Path | None) -> tuple[onnx.
     except ModuleNotFoundError as error:
         raise FalcnError(f'it needs {error.name}: in falcn\'s folder, run `pip install ".[tune]"`') from error
     return timm_network(name, size, weights)
+
+
+def _siglip(name: str, card: cards.Card, size: int, weights: Path | None) -> Encoder:
+    """Its float weights are large and slow to convert, so only the finished graph is kept."""
+    if size % siglip.PATCH:
+        raise FalcnError(f"the size of {name} must be a multiple of {siglip.PATCH}, not {size}")
+    sources = b"".join(Path(str(module.__file__)).read_bytes() for module in (siglip, graph_optimization))
+
+    def build() -> bytes:
+        return quantize(graph_optimization.optimize(siglip.siglip_network(cards.fetch_span(card, weights), size)))
+
+    return Encoder(name, size, cached_network(f"{name}-{size}", f"{card.sha256}".encode() + sources, build))
 
 
 def _compressed(name: str, network: onnx.ModelProto, size: int) -> Encoder:

@@ -15,6 +15,9 @@ from trainer.arrays import Array
 from trainer.graph_builder import IR_VERSION, GraphBuilder, tensor_info
 from trainer.graphs.encoders.cards import Card
 
+_MIDDLE = 1 / 3
+"""The standard deviation of the pooling's weights, as a share of the picture's side."""
+
 
 def build_network(graph_text: str, checkpoint: bytes, card: Card, size: int) -> onnx.ModelProto:
     """Fill a card's graph with the weights in `checkpoint`.
@@ -36,6 +39,29 @@ def build_network(graph_text: str, checkpoint: bytes, card: Card, size: int) -> 
         graph.constant(name, weights[name])
     model = graph.finish(*encoder_signature(size))
     return helper.make_model(fold(model).graph, opset_imports=model.opset_import, ir_version=IR_VERSION)
+
+
+def weigh_middle(network: onnx.ModelProto) -> onnx.ModelProto:
+    """Have a network pool its last feature map with more weight on the middle, where a photo has its thing."""
+    nodes = list(network.graph.node)
+    if not (pools := [node for node in nodes if node.op_type == "GlobalAveragePool"]):
+        return network
+    last = pools[-1].input[0]
+    [shape] = (
+        v.type.tensor_type.shape for v in onnx.shape_inference.infer_shapes(network).graph.value_info if v.name == last
+    )
+    side = shape.dim[-1].dim_value
+    bell = np.exp(-(((np.arange(side) + 0.5) / side - 0.5) ** 2) / (2 * _MIDDLE**2))
+    graph, first = (
+        GraphBuilder(network, prefix="middle/"),
+        next(n for n, node in enumerate(nodes) if node in pools and last in node.input),
+    )
+    del network.graph.node[first:]
+    weighted = graph("Mul", last, np.outer(bell, bell)[None, None] / bell.mean() ** 2)
+    for pool in pools:
+        pool.input[0] = weighted if pool.input[0] == last else pool.input[0]
+    network.graph.node.extend(nodes[first:])
+    return network
 
 
 def encoder_signature(size: int) -> tuple[list[onnx.ValueInfoProto], list[onnx.ValueInfoProto]]:

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from edge_agent.encoders import Encoder, backbone
 from edge_agent.encoders.backbone import Backbone
 from edge_agent.errors import PictureError
@@ -12,7 +14,7 @@ from edge_agent.modelfile.manifest import Manifest
 from edge_agent.pictures import Image
 from edge_agent.pictures.files import decode_picture
 from edge_agent.pictures.resizing import fit_within
-from edge_agent.recognition import locator
+from edge_agent.recognition import locator, second_look
 from edge_agent.recognition.recognizer import Recognizer
 from trainer.arrays import spread
 from trainer.encoding.cutouts import Cutout
@@ -87,7 +89,10 @@ def _as_things(pictures: list[Image], manifest: Manifest) -> list[Image | Cutout
 
 
 def _negatives(manifest: Manifest, parts: Mapping[str, bytes]) -> list[Image]:
-    recognizer, strangers = Recognizer(in_memory(manifest, parts)), list(generic_strangers())
+    first_look = in_memory(
+        replace(manifest, second_look=None), {n: p for n, p in parts.items() if n != second_look.PART}
+    )
+    recognizer, strangers = Recognizer(first_look), list(generic_strangers())
     photos = [stranger for stranger in strangers if stranger.is_photo]
     results = parallel_map(lambda photo: recognizer.recognize_view(photo.picture), photos)
     named = Counter(photo.source for photo, result in zip(photos, results, strict=True) if result.label)

@@ -30,7 +30,10 @@ def choose_classifier(
     head, seed, first = choose_head(settings), settings.seed, columns[0]
     if settings.cuckoo:
         splits = two_folds(
-            data.gallery.select_features(first), data.strangers.select_features(first), seed, scaling and scaling[first]
+            data.gallery.select_features(first),
+            data.strangers().select_features(first),
+            seed,
+            scaling and scaling[first],
         )
         head = tune(head, splits, seed, progress)
     if settings.vote and scaling:

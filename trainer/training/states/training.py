@@ -52,6 +52,7 @@ class TrainedStates(NamedTuple):
             suspects=self.predictions.suspects(labels),
             skipped=report.skipped,
             false_match_rate=None,
+            lookalikes=None,
             tradeoffs=[],
         )
 
@@ -68,7 +69,7 @@ def train_states(
     if not encoder or not (asked or (settings.kind == "auto" and 2 <= count <= _MOST_UNASKED)):
         return None
     by_label = group_indices(data.gallery.labels + 1)[1:]
-    numbers = [number for group in by_label for number in spread(group.tolist(), _MOST_FRAMES // count)]
+    numbers = sorted(number for group in by_label for number in spread(group.tolist(), _MOST_FRAMES // count))
     frames = [fit_within(data.photos[number].read(), _SIDE) for number in numbers]
     labels = data.gallery.labels[numbers]
     # Things that visit a fixed view stand somewhere else each time. Of states, at least one looks the same each time.

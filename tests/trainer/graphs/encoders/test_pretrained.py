@@ -8,15 +8,15 @@ import safetensors.numpy
 from edge_agent.errors import FalcnError
 from edge_agent.pictures.cleaning import clean
 from edge_agent.runtime import load_graph
+from tests.support.models import PRESET_NETWORKS, TRACED
 from tests.support.networks import made_up_weights
 from trainer.arrays import normalize
 from trainer.gallery import samples
 from trainer.graph_builder import IR_VERSION
-from trainer.graphs.encoders.cards import card_names, fetch_weights, read_card, read_graph
+from trainer.graphs.encoders.cards import fetch_weights, read_card, read_graph
 from trainer.graphs.encoders.pretrained import build_network
 from trainer.graphs.graph_optimization import optimize
 from trainer.graphs.quantization import quantize
-from trainer.presets import PRESETS
 
 PICTURES = np.array([clean(samples.photograph(label), 224) for label in samples.TAUGHT])
 
@@ -26,7 +26,7 @@ def run(model, **inputs):
     return load_graph(model.SerializeToString())(**inputs)[0][0]
 
 
-@pytest.mark.parametrize("name", card_names())
+@pytest.mark.parametrize("name", TRACED)
 def test_folding_and_speeding_up_keep_the_traced_graphs_answer(name):
     card, traced = read_card(name), onnx.parser.parse_model(read_graph(name))
     weights = made_up_weights(traced)
@@ -38,7 +38,7 @@ def test_folding_and_speeding_up_keep_the_traced_graphs_answer(name):
     assert normalize(run(optimize(network), picture=picture)) @ normalize(expected) > 0.999
 
 
-@pytest.mark.parametrize("name", sorted({choice.partition("@")[0] for each in PRESETS.values() for choice in each}))
+@pytest.mark.parametrize("name", PRESET_NETWORKS)
 def test_int8_weights_keep_the_float_networks_features(name, hub):
     card = read_card(name)
     network = build_network(read_graph(name), fetch_weights(card), card, 224)

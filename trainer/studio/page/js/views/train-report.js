@@ -102,6 +102,10 @@ export function findings(report, flags) {
       notice("warn", "Accuracy cannot be estimated: no label has two clearly different photos."),
     report.region &&
       notice("accent", "The labels were learnt as states of one fixed view, and only where they differ is looked at."),
+    report.stranger_labels.length > 0 &&
+      notice("accent", `The photos of ${some(report.stranger_labels)} were learnt as strangers, not as a label.`),
+    report.lookalikes?.twins &&
+      notice("warn", "These labels pass for each other, so strangers that are as much alike will often be named."),
     report.keypoints &&
       notice("accent", `Keypoints also find ${count(report.keypoints.labels, "label")} as flat things in clutter.`),
     flagged.length > 0 &&

@@ -28,7 +28,7 @@ export function tradeoff({ tradeoffs, false_match_rate }, meanings, train) {
     slider.ariaValueText = words;
     fill(
       outcome,
-      figures(["named", "misnamed", "fooled"].map(both), "large"),
+      figures(["named", "misnamed", ...(clean.fooled == null ? [] : ["fooled"])].map(both), "large"),
       h(
         "div.row",
         rate === false_match_rate

@@ -12,7 +12,7 @@ import { tradeoff } from "./train-tradeoff.js";
 const PRESETS = {
   fast: ["Fast", "For the smallest boards, or several cameras."],
   balanced: ["Balanced", "Right for most uses."],
-  accurate: ["Accurate", "For things that look alike. Several times slower."],
+  accurate: ["Accurate", "For things that look alike. A larger network takes a second look. Downloads 372 MB."],
   classic: ["Classic", "Needs no download, and is less accurate."],
 };
 
