@@ -15,7 +15,7 @@ from edge_agent.results import Result, Thing
 _LEAST_CELLS, _MOST_CELLS = 2 * FRAME_CELLS, 4 * FRAME_CELLS
 """A smaller picture is taken for a crop of one thing. A large one can afford a finer grid than a stream."""
 _MOST_THINGS = 32
-_FILLED = 0.5
+_FILLED = 0.4
 """A picture that one thing fills has a gallery photo at least this similar. A cluttered one has none."""
 _FILLING = 0.5
 """A thing whose box takes this share of the picture has been recognised with it."""
@@ -37,9 +37,10 @@ class ClutterRetriever:
             return previous
         locations = decode_locations(self._locator(prepare(picture, grid_of(picture, max(cells, FRAME_CELLS)))))
         boxes = (box for box, _ in locations[:_MOST_THINGS] if area(box) < _FILLING)
-        results = [retrieve_box(box, self._retriever, self._framing, query, any_way_up=True) for box in boxes]
         # What fits the gallery less well than the whole picture does is a part of the thing that fills it.
-        results = [result for result in results if result.neighbors[0].similarity > previous.neighbors[0].similarity]
+        query = query._replace(least_similarity=previous.neighbors[0].similarity)
+        results = [retrieve_box(box, self._retriever, self._framing, query, any_way_up=True) for box in boxes]
+        results = [result for result in results if result.neighbors[0].similarity > query.least_similarity]
         if not results:
             return previous
         merged = merge_results([*results, replace(previous, objects=[])], query.top)

@@ -56,9 +56,12 @@ class EmbeddingRetriever:
         cosines = list(map(cosine, distances[:top].tolist()))
         neighbors = list(map(catalog.neighbor, photos[:top].tolist(), cosines))
         shortlist = self._shortlist(catalog.label_numbers[photos[:SHORTLIST]].tolist())
-        candidates = (
-            self._candidates(features, scorer(embedding, shortlist), shortlist, query) if len(shortlist) else []
-        )
+        candidates = []
+        if len(shortlist):
+            verdict, decision = self._first_look(features, scorer(embedding, shortlist), shortlist), self._decision
+            if cosines[0] > query.least_similarity:
+                verdict, decision = self._resolve_doubt(verdict, shortlist, query)
+            candidates = self._candidates(verdict, decision, shortlist, top)
         if candidates:
             label, score = candidates[0].label, candidates[0].score
         else:
@@ -109,16 +112,18 @@ class EmbeddingRetriever:
         verdict = self._first_look(features, scorer(self._routing(features=features[None])[0], shortlist), shortlist)
         return verdict if verdict.winner == upright.winner and verdict.margin > upright.margin else upright
 
-    def _candidates(
-        self, features: Vectors, head: Vectors, shortlist: NDArray[np.int64], query: Query
-    ) -> list[Candidate]:
-        verdict, decision = self._first_look(features, head, shortlist), self._decision
-        if query.turned and HOPELESS_SCORE < decision.score(float(verdict.margin)) < CONFIDENT_SCORE:
+    def _resolve_doubt(self, verdict: Verdict, shortlist: NDArray[np.int64], query: Query) -> tuple[Verdict, Decision]:
+        if query.turned and HOPELESS_SCORE < self._decision.score(float(verdict.margin)) < CONFIDENT_SCORE:
             verdict = self._any_way_up(verdict, shortlist, query)
         if self._second and is_in_doubt(verdict.margin, self._second.doubt):
-            verdict, decision = self._second(query.picture, shortlist, verdict, query.recall), self._second.decision
+            return self._second(query.picture, shortlist, verdict, query.recall), self._second.decision
+        return verdict, self._decision
+
+    def _candidates(
+        self, verdict: Verdict, decision: Decision, shortlist: NDArray[np.int64], top: int
+    ) -> list[Candidate]:
         margins, winner = verdict.margins.tolist(), int(verdict.winner)
-        ranked = sorted(range(len(margins)), key=lambda place: (place != winner, -margins[place]))[: query.top]
+        ranked = sorted(range(len(margins)), key=lambda place: (place != winner, -margins[place]))[:top]
         return [Candidate(self._catalog.labels[shortlist[place]], decision.score(margins[place])) for place in ranked]
 
 

@@ -22,6 +22,8 @@ class Query(NamedTuple):
     """Lets a stream reuse a second look at the same thing."""
     turned: Sequence[Image] = ()
     """The same thing, turned and cropped otherwise. They are looked at only if the picture leaves doubt."""
+    least_similarity: float = -1.0
+    """A picture with no gallery photo nearer than this is of no interest, so no doubt about it is resolved."""
 
 
 class Retriever(Protocol):

@@ -21,26 +21,27 @@ def threshold_odds(validation: Validation, rate: float, *, closed_set: bool, mea
 
     Held-out labels can show that look-alikes exist, but not that there are none, so they only ever raise the prior's.
     """
-    unrelated = passed_by(validation.unrelated.odds, rate * _UNRELATED_SHARE)
     if closed_set:
-        return max(unrelated, 0.0)
+        return max(passed_by(validation.unrelated.odds, rate * _UNRELATED_SHARE), 0.0)
     odds, kinds = -logit(rate), validation.kinds
     if kinds:
         # Further from the tail than the rate, so that one pair of twins does not speak for forty labels.
         level = min(2 * rate, 0.5)
         excess = passed_by(validation.lookalikes.odds, level) + logit(level)
         odds += max(excess, 0) * kinds / (kinds + (_PRIOR_KINDS if measured else _UNMEASURED_PRIOR_KINDS))
-    return max(odds, unrelated)
+    return odds
 
 
-def label_raises(strangers: Answers, labels: int, odds: float, rate: float) -> Array:
-    """Give what each label adds to the threshold `odds`, so that at most `rate` of the user's strangers pass.
+def label_raises(validation: Validation, own: Answers, labels: int, odds: float, rate: float) -> Array:
+    """Give what each label adds to the threshold `odds`, so that unrelated strangers and the user's `own` keep to it.
 
     Only the labels that those strangers are taken for pay for them.
     """
-    reached = np.full(labels, odds)
-    np.maximum.at(reached, strangers.labels, strangers.odds + 0.01)
-    return np.asarray(reached.clip(max=max(passed_by(strangers.odds, rate), odds)) - odds)
+    thresholds = np.full(labels, odds)
+    for strangers, allowed in ((own, rate), (validation.unrelated, rate * _UNRELATED_SHARE)):
+        reached = np.minimum(strangers.odds + 0.01, passed_by(strangers.odds, allowed))
+        np.maximum.at(thresholds, strangers.labels, reached)
+    return thresholds - odds
 
 
 def cosine_scale(stranger_cosines: list[Array], rate: float) -> Scale:

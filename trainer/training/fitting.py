@@ -107,7 +107,7 @@ def fit_model(
     def threshold_at(wanted: float) -> tuple[float, Array]:
         wanted /= 2 if keypoints else 1
         odds = threshold_odds(validation, wanted, closed_set=settings.closed_set, measured=measured)
-        return odds, label_raises(own_answers, len(data.labels), odds, wanted)
+        return odds, label_raises(validation, own_answers, len(data.labels), odds, wanted)
 
     doubtful = keypoint_candidates(gallery.labels, near_duplicates.copies, validation.known)
     if settings.keypoints == "auto" and selector.is_worthwhile(

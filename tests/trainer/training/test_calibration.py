@@ -49,6 +49,12 @@ def test_a_closed_set_counts_only_unrelated_pictures():
 
 def test_only_the_labels_that_the_users_strangers_are_taken_for_pay_for_them():
     strangers = Answers(np.repeat([[0], [2]], 20, axis=1), np.stack([np.linspace(5, 6, 20), np.full(20, -1.0)]))
-    raises = label_raises(strangers, 3, 3.0, 0.05)
+    raises = label_raises(Validation(answers(0, 0), answers(0, 0), answers(-9), 0), strangers, 3, 3.0, 0.05)
     assert raises[0] == pytest.approx(2.9, abs=0.1)
     assert raises[1:].tolist() == [0, 0]
+
+
+def test_an_unrelated_picture_that_resembles_one_label_leaves_the_others_alone():
+    validation = Validation(answers(0, 0), answers(0, 0), unrelated := answers(-9), 0)
+    unrelated.odds[:40], unrelated.labels[:40] = 6, 1
+    assert label_raises(validation, answers(0, 0), 3, 3.0, 0.05).tolist() == [0, 3, 0]
