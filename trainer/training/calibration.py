@@ -41,7 +41,7 @@ def label_raises(validation: Validation, own: Answers, labels: int, odds: float,
     for strangers, allowed in ((own, rate), (validation.unrelated, rate * _UNRELATED_SHARE)):
         reached = np.minimum(strangers.odds + 0.01, passed_by(strangers.odds, allowed))
         np.maximum.at(thresholds, strangers.labels, reached)
-    return thresholds - odds
+    return np.asarray(thresholds - odds)
 
 
 def cosine_scale(stranger_cosines: list[Array], rate: float) -> Scale:
