@@ -1,11 +1,10 @@
 """Encodings kept on disk by content, so that training again encodes only the new photos."""
 
 import hashlib
-import os
 import shutil
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
@@ -13,10 +12,10 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-import platformdirs
 
 from edge_agent.encoders import Encoder
 from trainer.arrays import Array
+from trainer.graphs.encoders.cache import cache_folder
 
 _KEYED_SOURCES = {
     "edge_agent": (
@@ -33,25 +32,6 @@ _KEYED_SOURCES = {
 }
 """The code that decides what an encoding holds. It is part of the key, so no release reads another's stale entries."""
 _KEPT_SECONDS = 60 * 86400
-
-
-def cache_folder() -> Path:
-    """Give the folder for falcn's caches: `FALCN_CACHE`, or else the user's cache folder."""
-    return Path(os.environ.get("FALCN_CACHE") or platformdirs.user_cache_dir("falcn"))
-
-
-def cached_network(name: str, recipe: bytes, build: Callable[[], bytes]) -> bytes:
-    """Give the graph that `build` makes from this `recipe`, from the cache if it is there and intact."""
-    path = cache_folder() / "networks" / name
-    with suppress(OSError):
-        stored = path.read_bytes()
-        if stored[:32] == hashlib.sha256(recipe + (graph := stored[32:])).digest():
-            return graph
-    graph = build()
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(hashlib.sha256(recipe + graph).digest() + graph)
-    return graph
 
 
 class Encoding(NamedTuple):
