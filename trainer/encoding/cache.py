@@ -15,7 +15,7 @@ import numpy as np
 
 from edge_agent.encoders import Encoder
 from trainer.arrays import Array
-from trainer.graphs.encoders.cache import cache_folder
+from trainer.caches import cache_folder
 
 _KEYED_SOURCES = {
     "edge_agent": (

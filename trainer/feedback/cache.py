@@ -13,8 +13,8 @@ from edge_agent.modelfile.tables import Packed
 from edge_agent.pictures.files import decode_picture
 from edge_agent.storage import replacing
 from trainer.arrays import Array
+from trainer.caches import cache_folder
 from trainer.feedback.bags import BAG, describe
-from trainer.graphs.encoders.cache import cache_folder
 from trainer.progress import Progress, track
 
 _KEYED_SOURCES = (

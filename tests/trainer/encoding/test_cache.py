@@ -4,8 +4,8 @@ import os
 import numpy as np
 
 from edge_agent.encoders import Encoder
+from trainer.caches import cached_network
 from trainer.encoding.cache import Encoding, EncodingCache
-from trainer.graphs.encoders.cache import cached_network
 
 
 def test_only_sets_that_were_long_unused_are_removed(tmp_path, monkeypatch):

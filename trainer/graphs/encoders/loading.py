@@ -11,10 +11,10 @@ from edge_agent.encoders.built_in import BUILT_IN
 from edge_agent.errors import FalcnError, ModelError
 from edge_agent.pictures.cleaning import clean
 from edge_agent.storage import StrPath
+from trainer.caches import cached_network
 from trainer.gallery.samples import photograph
 from trainer.graphs import graph_optimization
 from trainer.graphs.encoders import cards, siglip
-from trainer.graphs.encoders.cache import cached_network
 from trainer.graphs.encoders.compression import compress_encoder
 from trainer.graphs.encoders.importing import SIZES, Levels, import_network, read_network
 from trainer.graphs.encoders.pretrained import build_network, weigh_middle

@@ -1,4 +1,4 @@
-"""Finished networks kept on disk, for those that are slow to make."""
+"""Where falcn caches, and a cache for the networks that are slow to make."""
 
 import hashlib
 import os
