@@ -55,6 +55,6 @@ def test_only_the_labels_that_the_users_strangers_are_taken_for_pay_for_them():
 
 
 def test_an_unrelated_picture_that_resembles_one_label_leaves_the_others_alone():
-    validation = Validation(answers(0, 0), answers(0, 0), unrelated := answers(-9), 0)
+    validation = Validation(answers(0, 0), answers(0, 0), unrelated := answers(-20), 0)
     unrelated.odds[:40], unrelated.labels[:40] = 6, 1
     assert label_raises(validation, answers(0, 0), 3, 3.0, 0.05).tolist() == [0, 3, 0]
