@@ -66,9 +66,13 @@ class Prototypes:
         mean = (earlier @ self.means[label : label + 1] + _photos(shown).sum(axis=0)) / count
         rivals = np.concatenate([normalize(self.means[np.arange(len(self.means)) != label]), self.strangers])
         weights, traits = _fit(shown, mean, count, rivals[np.argsort(-rivals @ mean)[:_RIVALS]])
-        pairs = zip((self.weights, self.means, self.traits), (weights, mean, traits), strict=True)
-        weights, means, rows = (np.vstack([array[:label], row, array[label + 1 :]]) for array, row in pairs)
-        return Prototypes(weights, means, rows, self.strangers)
+
+        def put(row: Array, rows: Array) -> Array:
+            return np.vstack([rows[:label], row, rows[label + 1 :]])
+
+        return Prototypes(
+            put(weights, self.weights), put(mean, self.means), put(np.array(traits), self.traits), self.strangers
+        )
 
     def without(self, label: int) -> "Prototypes":
         """Take out a label. Its look-alikes go on refusing it."""
