@@ -15,13 +15,15 @@ from edge_agent.recognition import prototypes
 from edge_agent.recognition.catalog import Catalog
 from edge_agent.recognition.decision import Decision, Verdict
 from edge_agent.recognition.prototypes import PrototypeScorer
-from edge_agent.recognition.retriever import CONFIDENT_SCORE, HOPELESS_SCORE, Query
+from edge_agent.recognition.retriever import CONFIDENT_SCORE, Query
 from edge_agent.recognition.second_look import SecondLooker, is_in_doubt, look_afresh
 from edge_agent.results import WHOLE_FRAME, Candidate, Result
 from edge_agent.runtime import Vectors, load_graph
 
 SHORTLIST = 24
 """The RBF network scores only the labels of this many nearest photos, unless the model has no more labels than this."""
+_WORTH_TURNING = 0.1
+"""Turning a crop hardly ever lifts a lower score than this over the threshold."""
 
 Scorer = Callable[[Vectors, NDArray[np.int64]], Vectors]
 """Takes a picture's embedding and a shortlist of label numbers, and gives the evidence for each."""
@@ -44,11 +46,18 @@ class EmbeddingRetriever:
 
     def embed(self, picture: Image) -> Vectors:
         """Give the embedding of a BGR picture, as a unit vector."""
-        return np.asarray(self._routing(features=self._encode(picture)[0][None])[0][0])
+        return np.asarray(self._routing(features=self.encode(picture)[0][None])[0][0])
 
     def retrieve(self, query: Query, previous: Result) -> Result:
+        return self.answer(query, *self.encode(query.picture))
+
+    def encode(self, *pictures: Image) -> tuple[Vectors, Scorer]:
+        """Give the features that are searched for, and what scores the labels, for the mean of the pictures."""
+        return mean_of([*map(self.extractor, pictures)]), self._evidence
+
+    def answer(self, query: Query, features: Vectors, scorer: Scorer) -> Result:
+        """Give the result for a query whose picture has been encoded."""
         catalog, top = self._catalog, query.top
-        features, scorer = self._encode(query.picture)
         with self._timer("Projection and routing"):
             embedding, memberships = self._routing(features=features[None])
         with self._timer("Search"):
@@ -58,10 +67,8 @@ class EmbeddingRetriever:
         shortlist = self._shortlist(catalog.label_numbers[photos[:SHORTLIST]].tolist())
         candidates = []
         if len(shortlist):
-            verdict, decision = self._first_look(features, scorer(embedding, shortlist), shortlist), self._decision
-            if cosines[0] > query.least_similarity:
-                verdict, decision = self._resolve_doubt(verdict, shortlist, query)
-            candidates = self._candidates(verdict, decision, shortlist, top)
+            verdict = self._first_look(features, scorer(embedding, shortlist), shortlist)
+            candidates = self._candidates(*self._resolve_doubt(verdict, features, shortlist, query), shortlist, top)
         if candidates:
             label, score = candidates[0].label, candidates[0].score
         else:
@@ -76,7 +83,7 @@ class EmbeddingRetriever:
         """Run every graph once: parts that do not fit together must fail now, and FAISS checks no lengths."""
         labels = len(self._catalog.labels)
         with checking_graphs():
-            features, scorer = self._encode(blank := np.zeros((32, 32, 3), np.uint8))
+            features, scorer = self.encode(blank := np.zeros((32, 32, 3), np.uint8))
             embedding, memberships = self._routing(features=features[None])
             if labels:
                 last = np.array([labels - 1], np.int64)
@@ -86,10 +93,6 @@ class EmbeddingRetriever:
         sizes = (embedding.size, memberships.size, len(self._catalog.label_numbers))
         if sizes != (table.dimensions, table.clusters, table.photos):
             raise ValueError("its index does not fit its other parts")
-
-    def _encode(self, *pictures: Image) -> tuple[Vectors, Scorer]:
-        """The features that are routed and searched for, and what scores the labels, for the mean of the pictures."""
-        return mean_of([*map(self.extractor, pictures)]), self._evidence
 
     def _evidence(self, embedding: Vectors, shortlist: NDArray[np.int64]) -> Vectors:
         assert self._head
@@ -106,15 +109,18 @@ class EmbeddingRetriever:
                 shortlist, head, self._prototypes(features, shortlist) if self._prototypes else 0.0
             )
 
-    def _any_way_up(self, upright: Verdict, shortlist: NDArray[np.int64], query: Query) -> Verdict:
+    def _any_way_up(self, upright: Verdict, features: Vectors, shortlist: NDArray[np.int64], query: Query) -> Verdict:
         """The mean features of all the turns can only bear the winner out: a turned arrow is another label."""
-        features, scorer = self._encode(query.picture, *map(np.ascontiguousarray, query.turned))
+        turned, scorer = self.encode(*map(np.ascontiguousarray, query.turned))
+        features = (features + len(query.turned) * turned) / (1 + len(query.turned))
         verdict = self._first_look(features, scorer(self._routing(features=features[None])[0], shortlist), shortlist)
         return verdict if verdict.winner == upright.winner and verdict.margin > upright.margin else upright
 
-    def _resolve_doubt(self, verdict: Verdict, shortlist: NDArray[np.int64], query: Query) -> tuple[Verdict, Decision]:
-        if query.turned and HOPELESS_SCORE < self._decision.score(float(verdict.margin)) < CONFIDENT_SCORE:
-            verdict = self._any_way_up(verdict, shortlist, query)
+    def _resolve_doubt(
+        self, verdict: Verdict, features: Vectors, shortlist: NDArray[np.int64], query: Query
+    ) -> tuple[Verdict, Decision]:
+        if query.turned and _WORTH_TURNING < self._decision.score(float(verdict.margin)) < CONFIDENT_SCORE:
+            verdict = self._any_way_up(verdict, features, shortlist, query)
         if self._second and is_in_doubt(verdict.margin, self._second.doubt):
             return self._second(query.picture, shortlist, verdict, query.recall), self._second.decision
         return verdict, self._decision

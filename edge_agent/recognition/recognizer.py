@@ -11,7 +11,7 @@ from edge_agent.pictures.boxes import absolute_box, crop
 from edge_agent.pictures.masks import Region
 from edge_agent.recognition import locator, states
 from edge_agent.recognition.catalog import Catalog
-from edge_agent.recognition.clutter import ClutterRetriever
+from edge_agent.recognition.clutter import PROBE_PART, ClutterProbe, ClutterRetriever
 from edge_agent.recognition.embedding import EmbeddingRetriever, checking_graphs
 from edge_agent.recognition.keypoints import KeypointRetriever
 from edge_agent.recognition.regions import BackdropRetriever, retrieve_box, retrieve_region
@@ -41,6 +41,7 @@ class Recognizer:
         self._catalog, parts = catalog, manifest.parts
         self.locator: locator.Locator | None = None
         self.states: states.StateReader | None = None
+        self._probe = model.table(PROBE_PART, ClutterProbe) if PROBE_PART in parts else None
         if {backbone.PART, backbone.PART + TFLITE_SUFFIX} & parts.keys():
             cells = backbone.Backbone(read_graph(model, backbone.PART), execution.threads)
             if states.PART in parts:
@@ -49,9 +50,9 @@ class Recognizer:
                 self.locator = locator.Locator(cells, read_graph(model, locator.PART))
             self._check_spatial()
         self._for_regions: list[Retriever] = [embedding, *keypoints]
-        self._for_views: list[Retriever] = [embedding, *on_backdrop, *keypoints]
+        self._after_whole: list[Retriever] = [*on_backdrop, *keypoints]
         in_clutter = [ClutterRetriever(self.locator, embedding, self.framing)] if self.locator else []
-        self._for_pictures: list[Retriever] = [embedding, *on_backdrop, *in_clutter, *keypoints]
+        self._for_clutter: list[Retriever] = [*on_backdrop, *in_clutter, *keypoints]
 
     @classmethod
     def load(cls, path: StrPath, threads: int = 1, *, gpu: Gpu | None = None) -> "Recognizer":
@@ -68,7 +69,12 @@ class Recognizer:
             raise ValueError(f"top must be 1 or more, not {top}")
         if self.states:
             return self.recognize_state(frame, WHOLE_FRAME, threshold, top)
-        return run_retrievers(self._for_pictures, Query(check_frame(frame), top, threshold))
+        query = Query(check_frame(frame), top, threshold)
+        features, scorer = self._embedding.encode(frame)
+        # Where the teaching photos had to be cropped, other pictures must be too, whatever they look like as a whole.
+        is_cluttered = self.framing.cropped or (self._probe and self._probe(features))
+        whole = self._embedding.answer(query, features, scorer)
+        return run_retrievers(self._for_clutter if is_cluttered else self._after_whole, query, whole)
 
     def embed(self, frame: Image) -> Vectors:
         """Give a BGR frame's embedding: a unit vector in the space of the gallery's photos."""
@@ -76,7 +82,7 @@ class Recognizer:
 
     def recognize_view(self, frame: Image, threshold: float = THRESHOLD, recall: Recall = look_afresh) -> Result:
         """Recognise one frame of a live camera as a whole. The pipeline runs the locator itself."""
-        return run_retrievers(self._for_views, Query(check_frame(frame), TOP, threshold, recall))
+        return run_retrievers([self._embedding, *self._after_whole], Query(check_frame(frame), TOP, threshold, recall))
 
     def recognize_box(
         self,
@@ -124,6 +130,8 @@ class Recognizer:
         with checking_graphs():
             if self.locator:
                 locator.decode_locations(self.locator(blank))
+            if self._probe:
+                self._probe(self._embedding.encode(blank)[0])
             if self.states and len(self.states(blank)[0]) != len(self.labels):
                 raise ValueError("its states are not its labels")
 

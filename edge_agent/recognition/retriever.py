@@ -22,8 +22,6 @@ class Query(NamedTuple):
     """Lets a stream reuse a second look at the same thing."""
     turned: Sequence[Image] = ()
     """The same thing, turned and cropped otherwise. They are looked at only if the picture leaves doubt."""
-    least_similarity: float = -1.0
-    """A picture with no gallery photo nearer than this is of no interest, so no doubt about it is resolved."""
 
 
 class Retriever(Protocol):
@@ -33,9 +31,8 @@ class Retriever(Protocol):
         """Give the result for a query, taking account of the `previous` stage's."""
 
 
-def run_retrievers(retrievers: Sequence[Retriever], query: Query) -> Result:
+def run_retrievers(retrievers: Sequence[Retriever], query: Query, result: Result = EMPTY_RESULT) -> Result:
     """Run the retrievers in order, each on the result of the one before, and give the last result."""
-    result = EMPTY_RESULT
     for retriever in retrievers:
         result = retriever.retrieve(query, result)
     return result

@@ -28,7 +28,7 @@ class VotingRetriever(EmbeddingRetriever):
         super().__init__(model, catalog, execution)
         self._check_others()
 
-    def _encode(self, *pictures: Image) -> tuple[Vectors, Scorer]:
+    def encode(self, *pictures: Image) -> tuple[Vectors, Scorer]:
         features = map(mean_of, zip(*map(self.extractor.each, pictures), strict=True))
 
         def ballots(embedding: Vectors, shortlist: NDArray[np.int64]) -> Iterator[Vectors]:

@@ -102,7 +102,7 @@ class ViewDetector:
         is_due = unsettled or self._recognizer.has_keypoints or time >= self._looked_at + REFRESH
         if is_due or not look_alike(now, self._signature):
             self._signature, self._looked_at = now, time
-            recall = self._memory.at(time, settled=bool(self._detections))
+            recall = self._memory.at(time, now, settled=bool(self._detections))
             result = self._recognizer.recognize_view(image, self._threshold, recall)
             self._detections = [Detection(thing.box, result=about(thing, result)) for thing in result.objects]
         return self._detections

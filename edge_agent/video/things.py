@@ -113,7 +113,8 @@ class ThingWatcher:
         elif track.seen_at == time or (report and track.is_at_rest and not self._is_covered(track, time)):
             look = signature(crop(image, clip_box(*found.box)))
             if identity.wants(look, time, announced=report is not None, missed=track.seen_at < time):
-                recall = identity.memory.at(time, settled=identity.is_promising or bool(identity.verdict))
+                settled = identity.is_promising or bool(identity.verdict)
+                recall = identity.memory.at(time, look, settled=settled, moving=not track.is_at_rest)
                 identity.add(self._recognize(image, found, recall, at_rest=track.is_at_rest), time, look)
             # A thing that lies still is there for as long as it is recognised, even if it is no longer detected.
             if report and identity.latest and score_for(report.result, identity.latest) >= self._camera.threshold:

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+import msgspec
 from msgspec.structs import replace
 
-from edge_agent.encoders import Encoder, backbone
+from edge_agent.encoders import Encoder, FeatureExtractor, backbone
 from edge_agent.encoders.backbone import Backbone
 from edge_agent.errors import PictureError
 from edge_agent.modelfile.archive import in_memory
@@ -14,7 +15,7 @@ from edge_agent.modelfile.manifest import Manifest
 from edge_agent.pictures import Image
 from edge_agent.pictures.files import decode_picture
 from edge_agent.pictures.resizing import fit_within
-from edge_agent.recognition import locator, second_look
+from edge_agent.recognition import clutter, locator, second_look
 from edge_agent.recognition.recognizer import Recognizer
 from trainer.arrays import spread
 from trainer.encoding.cutouts import Cutout
@@ -28,6 +29,7 @@ from trainer.graphs.quantization import quantize
 from trainer.parallel import parallel_map
 from trainer.progress import Progress
 from trainer.training.locating.fitting import fit_locator
+from trainer.training.locating.probe import fit_probe
 
 WEIGHTS_PART = "locator-weights"
 _MOST_PHOTOS, _SIDE = 300, 256
@@ -49,7 +51,7 @@ def train_locator(
     others = _negatives(manifest, parts) + _read(strangers)
     things = _as_things(_read(photos), manifest)
     head = fit_locator(Backbone(graph), CellStatistics.of(encoder.name), things, others, seed, progress)
-    return {backbone.PART: graph, **_parts_of(head)}
+    return {backbone.PART: graph, **_parts_of(head), **_probe_part(manifest, parts, things, others, seed)}
 
 
 def update_locator(
@@ -68,7 +70,8 @@ def update_locator(
     things = _as_things([kind[number % len(kind)] for kind in (new, old) for number in range(count)], manifest)
     statistics = CellStatistics.of(next(entry.name for entry in manifest.encoders if entry.name in NETWORKS))
     earlier, others = LocatorHead.from_bytes(parts[WEIGHTS_PART]), _negatives(manifest, parts)
-    return _parts_of(fit_locator(Backbone(parts[backbone.PART]), statistics, things, others, 0, progress, earlier))
+    head = fit_locator(Backbone(parts[backbone.PART]), statistics, things, others, 0, progress, earlier)
+    return _parts_of(head) | _probe_part(manifest, parts, things, others, 0)
 
 
 def _read(photos: Sequence[Photo]) -> list[Image]:
@@ -98,6 +101,14 @@ def _negatives(manifest: Manifest, parts: Mapping[str, bytes]) -> list[Image]:
     named = Counter(photo.source for photo, result in zip(photos, results, strict=True) if result.label)
     crops = Counter(stranger.source for stranger in strangers)
     return [s.picture for s in strangers if named[s.source] < _TAUGHT_SHARE * crops[s.source]]
+
+
+def _probe_part(
+    manifest: Manifest, parts: Mapping[str, bytes], things: Sequence[Image | Cutout], others: Sequence[Image], seed: int
+) -> dict[str, bytes]:
+    first = manifest.encoders[0]
+    extractor = FeatureExtractor([Encoder(first.name, first.size, parts[first.part] if first.part else None)])
+    return {clutter.PROBE_PART: msgspec.msgpack.encode(fit_probe(extractor, things, others, seed))}
 
 
 def _parts_of(head: LocatorHead) -> dict[str, bytes]:

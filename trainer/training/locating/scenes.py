@@ -32,13 +32,18 @@ class Scene(NamedTuple):
     boxes: list[Box]
 
 
-def compose_scene(things: Sequence[Image | Cutout], others: Sequence[Image], rng: Generator) -> Scene:
-    """Paste some of the `things` and some crops of `others` on a ground, and half of the time add camera faults."""
+def compose_scene(
+    things: Sequence[Image | Cutout], others: Sequence[Image], rng: Generator, sides: tuple[int, int] = _SIDES
+) -> Scene:
+    """Paste some of the `things` and some crops of `others` on a ground, and half of the time add camera faults.
+
+    Their typical size lies between the `sides`.
+    """
     chosen = [things[number] for number in rng.integers(len(things), size=rng.integers(1, 9)).tolist()]
     photo = chosen[0].photo if isinstance(chosen[0], Cutout) else chosen[0]
     own_ground = rng.random() < 1 / 3
     picture = _tiled_margins(photo, rng) if own_ground else _ground(others, rng)
-    typical = np.exp(rng.uniform(*np.log(_SIDES)))
+    typical = np.exp(rng.uniform(*np.log(sides)))
     pasted: list[Box] = []
     for _ in range(rng.integers(0, 3 if own_ground else 7)):
         other = _random_crop(others[int(rng.integers(len(others)))], np.exp(rng.normal(0, 0.4)), rng)
