@@ -1,5 +1,7 @@
 """Where "unknown" begins. Thresholds are log odds against a look-alike stranger's passing, as `priors` has them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from edge_agent.modelfile.manifest import Scale
@@ -14,6 +16,25 @@ _PRIOR_KINDS, _UNMEASURED_PRIOR_KINDS = 40, 4
 """The prior counts as much as this many held-out kinds of thing. For encoders that it was not measured on, less."""
 _UNRELATED_SHARE = 0.2
 """Of the false-match rate. A camera shows unrelated things far more often than look-alikes."""
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    """Takes a false-match rate, and gives the threshold's log odds and each label's raise."""
+
+    validation: Validation
+    own: Answers
+    """For the user's strangers."""
+    labels: int
+    closed_set: bool
+    measured: bool
+    """Whether the prior holds for this encoder."""
+    share: float = 1.0
+    """Of the rate. Keypoints may take the rest."""
+
+    def __call__(self, rate: float) -> tuple[float, Array]:
+        odds = threshold_odds(self.validation, self.share * rate, closed_set=self.closed_set, measured=self.measured)
+        return odds, label_raises(self.validation, self.own, self.labels, odds, self.share * rate)
 
 
 def threshold_odds(validation: Validation, rate: float, *, closed_set: bool, measured: bool) -> float:

@@ -1,38 +1,30 @@
 """Fitting and calibrating a model."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
 
-from edge_agent.encoders import Encoder, FeatureExtractor
+from edge_agent.encoders import Encoder
 from edge_agent.index import IndexTable
 from edge_agent.modelfile.manifest import Scale
-from edge_agent.modelfile.tables import NO_LABEL
-from edge_agent.pictures import Image
 from trainer.arrays import Array, group_means, nearest, neighbors_among, normalize
-from trainer.encoding.scaling import fit_scaling
 from trainer.estimators.falcn import FALCN
-from trainer.estimators.whitening import Whitening
-from trainer.presets import PRESETS
-from trainer.progress import Progress, track
-from trainer.training.calibration import cosine_scale, label_raises, threshold_odds
+from trainer.progress import Progress
+from trainer.training.calibration import cosine_scale
 from trainer.training.classifier import Classifier
 from trainer.training.constraints import apply_judgements
 from trainer.training.data import TrainingData
 from trainer.training.duplicates import find_near_duplicates
-from trainer.training.examples import Examples
 from trainer.training.indexing import build_index
 from trainer.training.keypoints.selection import FittedKeypoints, KeypointSelector, keypoint_candidates
 from trainer.training.methods import choose_classifier, choose_clusters
-from trainer.training.priors import FIRST_LOOK, OTHER_ENCODERS
 from trainer.training.report import Report
 from trainer.training.reporting import initial_report, with_metrics
-from trainer.training.scorers import Scorers
+from trainer.training.scoring import Scoring
 from trainer.training.settings import Settings
 from trainer.training.smoothing import NEIGHBORS, smooth_embeddings
-from trainer.training.validation import cross_validate
 
 _TAUGHT_COSINE = 0.6
 """A generic photo with a quarter of its crops this near to the gallery shows something taught there: a cat, say."""
@@ -85,62 +77,18 @@ def fit_model(
         scale = cosine_scale(np.split(cosines, [len(data.own)]), rate / 2 if keypoints else rate)
         return FittedModel(classifier, stored, clusters, index, scale, keypoints, report)
 
-    first_look, measured = _whitening(data, encoders, settings)
-    prior = FIRST_LOOK if measured else OTHER_ENCODERS
-    whitenings = [first_look, *filter(None, [second and Whitening.of(f"{second.name}@{second.size}")])]
-
-    def fit_scorers(shown: Examples, negatives: Examples, fitted: Classifier | None = None) -> Scorers:
-        fitted = fitted or fit(shown, data.strangers(negatives))
-        return Scorers(fitted, shown, data.own, whitenings, closed_set=settings.closed_set, prior=prior)
-
-    scorers = fit_scorers(gallery, generic, classifier)
-    validation = cross_validate(
-        gallery,
-        near_duplicates.shots,
-        generic,
-        fit_scorers,
-        seed,
-        lambda folds: track(folds, "Calibrating", len(folds), progress),
-    )
-    own_answers = scorers.answer(data.own)
-
-    def threshold_at(wanted: float) -> tuple[float, Array]:
-        wanted /= 2 if keypoints else 1
-        odds = threshold_odds(validation, wanted, closed_set=settings.closed_set, measured=measured)
-        return odds, label_raises(validation, own_answers, len(data.labels), odds, wanted)
-
-    doubtful = keypoint_candidates(gallery.labels, near_duplicates.copies, validation.known)
-    if settings.keypoints == "auto" and selector.is_worthwhile(
-        doubtful, _label_predictor(encoders, scorers, threshold_at(rate)[0])
-    ):
+    scoring = Scoring(data, generic, fit, classifier, encoders, second, settings)
+    calibrator = scoring.calibrator(near_duplicates.shots, progress)
+    doubtful = keypoint_candidates(gallery.labels, near_duplicates.copies, calibrator.validation.known)
+    if settings.keypoints == "auto" and selector.is_worthwhile(doubtful, scoring.predictor(calibrator(rate)[0])):
         keypoints = selector.fit(doubtful)
     if keypoints:
         report = msgspec.structs.replace(report, keypoints=keypoints.findings)
-    report = with_metrics(report, data, validation, threshold_at, measured=measured)
-    scale, *others = scorers.scales(*threshold_at(rate))
-    second_look = (second, others[0]) if second else None
-    return FittedModel(classifier, stored, clusters, index, scale, keypoints, report, scorers.parts(), second_look)
-
-
-def _whitening(data: TrainingData, encoders: Sequence[Encoder], settings: Settings) -> tuple[Whitening, bool]:
-    """The first look's whitening, and whether it is a preset's, for which the prior was measured."""
-    searched = encoders[:1] if settings.vote else encoders
-    name = f"{encoders[0].name}@{encoders[0].size}"
-    if len(encoders) == 1 and (shipped := Whitening.of(name)):
-        return shipped, any(preset.encoder == name for preset in PRESETS.values())
-    features = data.generic.features[..., : FeatureExtractor(searched).spans[-1].stop]
-    return Whitening.fit(features, fit_scaling(features, searched).factor), False
-
-
-def _label_predictor(encoders: Sequence[Encoder], scorers: Scorers, odds: float) -> Callable[[Image], int]:
-    """A function that gives the label number, or `NO_LABEL`, that the first look alone would answer for a picture."""
-    features = FeatureExtractor(encoders)
-
-    def predict(picture: Image) -> int:
-        answer = scorers.answer(Examples(features(picture)[None, None], np.array([NO_LABEL])))
-        return int(answer.labels.item()) if answer.odds.item() >= odds else NO_LABEL
-
-    return predict
+        calibrator = replace(calibrator, share=0.5)
+    report = with_metrics(report, data, calibrator)
+    scale, *others = scoring.scorers.scales(*calibrator(rate))
+    parts, second_look = scoring.scorers.parts(), (second, others[0]) if second else None
+    return FittedModel(classifier, stored, clusters, index, scale, keypoints, report, parts, second_look)
 
 
 def _false_strangers(data: TrainingData, classifier: Classifier) -> Array:

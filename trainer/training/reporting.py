@@ -1,7 +1,7 @@
 """What training tells the user: flaws in the gallery, and what cross-validation leads it to expect."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 from scipy.special import expit
@@ -11,6 +11,7 @@ from edge_agent.results import THRESHOLD, logit, sigmoid
 from trainer.arrays import Array, group_indices
 from trainer.encoding.augmentation import CLEAN_VIEWS
 from trainer.gallery.folder import Photo
+from trainer.training.calibration import Calibrator
 from trainer.training.data import TrainingData
 from trainer.training.duplicates import NearDuplicates
 from trainer.training.report import (
@@ -25,7 +26,6 @@ from trainer.training.report import (
     share,
 )
 from trainer.training.settings import Settings
-from trainer.training.validation import Validation
 
 _OTHER_RATES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 _WORST_ODDS = 3.5
@@ -64,19 +64,9 @@ def _contradictions(photos: Sequence[Photo], copies: Array) -> list[list[str]]:
     ][:MOST_LISTED]
 
 
-def with_metrics(
-    report: Report,
-    data: TrainingData,
-    validation: Validation,
-    threshold_at: Callable[[float], tuple[float, Array]],
-    *,
-    measured: bool,
-) -> Report:
-    """Give the report with cross-validation's rates, confusions and trade-offs added.
-
-    `threshold_at` gives the log odds and each label's raise for a false-match rate. `measured` says whether the prior
-    holds for this encoder.
-    """
+def with_metrics(report: Report, data: TrainingData, threshold_at: Calibrator) -> Report:
+    """Give the report with cross-validation's rates, confusions and trade-offs added."""
+    validation, measured = threshold_at.validation, threshold_at.measured
     known, rate = validation.known, report.false_match_rate or 0
     strangers = validation.unrelated if report.closed_set else validation.lookalikes
     has_grounds = report.closed_set or validation.kinds >= ENOUGH_KINDS

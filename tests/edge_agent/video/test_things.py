@@ -127,6 +127,17 @@ def test_each_thing_in_a_cluttered_still_is_found(located_model, falcn, tmp_path
     assert things[0].box == pytest.approx((0.18, 0.24, 0.32, 0.43), abs=0.04)
 
 
+def test_a_picture_that_one_thing_fills_is_not_searched(locating, monkeypatch):
+    monkeypatch.setattr("edge_agent.recognition.clutter._FILLED", 2)  # so that the probe alone decides
+    monkeypatch.setattr("edge_agent.recognition.clutter.decode_locations", lambda _: pytest.fail("it was searched"))
+    for name, photo in toy_photos().items():
+        assert locating.recognize(cv2.resize(photo, (640, 480))).label == name.partition("/")[0]
+
+
+def test_a_small_cameras_still_is_searched_too(locating):
+    assert [thing.label for thing in locating.recognize(showing(45, ball=HERE)).objects] == ["ball"]
+
+
 def test_a_thing_that_the_locator_misses_is_found_once_it_lies_still(play, located_model, monkeypatch):
     monkeypatch.setattr("edge_agent.video.detectors.decode_locations", lambda _: [])
     told = play(Pipeline(Recognizer.load(located_model)), (ROOM, 1), (showing(ball=HERE), 12), (ROOM, 3))

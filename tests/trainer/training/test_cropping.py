@@ -7,6 +7,7 @@ import pytest
 from edge_agent import FalcnError, Recognizer
 from edge_agent.modelfile.archive import open_model
 from edge_agent.modelfile.tables import Packed
+from edge_agent.pictures.boxes import area
 from tests.support.cameras import noisy
 from tests.support.things import room, toy_photos, with_toy, write_photos
 from trainer.evaluation import evaluate
@@ -54,6 +55,8 @@ def test_a_thing_taught_on_a_carpet_is_found_elsewhere_and_the_carpet_is_nothing
     recognizer = Recognizer.load(model)
     for name in ("ball", "cone", "brick"):
         assert recognizer.recognize(with_toy(room(), name, (400, 300), 120)).candidates[0].label == name
+    near = recognizer.recognize(with_toy(carpet(9), "ball", (320, 240), 220))  # much like a crop, and still searched
+    assert [(thing.label, area(thing.box) < 0.5) for thing in near.objects] == [("ball", True)]
     assert recognizer.recognize(carpet(9)).label is None
     assert enroll(model, "ball", gallery / "ball") == 0
     with pytest.raises(FalcnError, match="is in the gallery"):

@@ -106,6 +106,12 @@ export function findings(report, flags) {
       notice("accent", `The photos of ${some(report.stranger_labels)} were learnt as strangers, not as a label.`),
     report.lookalikes?.twins &&
       notice("warn", "These labels pass for each other, so strangers that are as much alike will often be named."),
+    report.lookalikes?.twins === false &&
+      notice(
+        "accent",
+        `Expect about ${exactPercent(report.false_match_rate)} of look-alike strangers to be named: ` +
+          `from none to ${percent(report.lookalikes.most)} in nine galleries of ten.`,
+      ),
     report.keypoints &&
       notice("accent", `Keypoints also find ${count(report.keypoints.labels, "label")} as flat things in clutter.`),
     flagged.length > 0 &&
