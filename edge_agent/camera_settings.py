@@ -1,6 +1,6 @@
 """One `[[camera]]` table of the configuration."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -9,6 +9,9 @@ from edge_agent.results import THRESHOLD, WHOLE_FRAME, Box, logit, sigmoid
 Score = Annotated[float, Meta(gt=0, lt=1)]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Pixels = Annotated[int, Meta(ge=16, le=16_384)]
+
+ADJUSTABLE = ("threshold", "leave_threshold", "thresholds", "grace", "zones", "lines", "fps", "rotate", "flip")
+"""What a workstation may change. None of them chooses what is read, or where pictures and events go."""
 
 
 class CameraSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -22,6 +25,7 @@ class CameraSettings(Struct, frozen=True, forbid_unknown_fields=True):
     size: tuple[Pixels, Pixels] | None = None
     threshold: Score = THRESHOLD
     leave_threshold: Score | None = None
+    thresholds: dict[str, Score] = {}
     grace: Annotated[float, Meta(ge=0, le=86_400)] = 1.5
     foreground: bool = True
     unknown: bool = False
@@ -48,6 +52,31 @@ class CameraSettings(Struct, frozen=True, forbid_unknown_fields=True):
     def leave(self) -> float:
         """The score under which a thing counts as gone."""
         return self.leave_threshold or sigmoid(logit(self.threshold) - 1)
+
+    def threshold_of(self, label: str | None) -> float:
+        """Give the score from which a thing with this label is announced."""
+        return self.thresholds.get(label or "", self.threshold)
+
+    def leave_of(self, label: str | None) -> float:
+        """Give the score under which it counts as gone. A label's own threshold takes that along, in log odds."""
+        if label not in self.thresholds:
+            return self.leave
+        return sigmoid(logit(self.threshold_of(label)) - logit(self.threshold) + logit(self.leave))
+
+    @property
+    def lowest_threshold(self) -> float:
+        """That of the label that is announced most readily."""
+        return min(map(self.threshold_of, [None, *self.thresholds]))
+
+    @property
+    def lowest_leave(self) -> float:
+        """The score under which a thing counts as gone whatever its label."""
+        return min(map(self.leave_of, [None, *self.thresholds]))
+
+    @property
+    def adjustable(self) -> dict[str, Any]:
+        """The values of the `ADJUSTABLE` settings."""
+        return {key: getattr(self, key) for key in ADJUSTABLE}
 
     @property
     def areas(self) -> dict[str | None, Box]:

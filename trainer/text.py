@@ -1,6 +1,7 @@
 """Numbers and lists in words, for what the commands print."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from edge_agent.text import printable
 
@@ -23,3 +24,11 @@ def join_first(items: Sequence[str], most: int = 4) -> str:
 def printable_lines(lines: Iterable[str]) -> str:
     """Join lines into one text, with the control characters in each escaped."""
     return "\n".join(map(printable, lines))
+
+
+def local_time(stamp: str, layout: str) -> str:
+    """A device's RFC 3339 time in this computer's zone, or as it is if it is no time."""
+    try:
+        return datetime.fromisoformat(stamp.replace("Z", "+00:00")).astimezone().strftime(layout)
+    except (ValueError, OverflowError):
+        return stamp

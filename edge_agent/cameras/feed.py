@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 
@@ -36,6 +36,9 @@ class CameraFeed:
 
     def __init__(self, camera: CameraSettings, source: Source, stop: threading.Event) -> None:
         self.camera, self.source = camera, source
+        """Another thread may put other settings in the camera's place."""
+        self.applied = camera
+        """The settings that the last frame was given under."""
         self.health: Health = "starting"
         self.error: str | None = None
         self.size: tuple[int, int] | None = None
@@ -50,7 +53,8 @@ class CameraFeed:
     def frames(self) -> Iterator[Frame | None]:
         """Upright frames until the source ends or `stop` is set. While there are none, None comes now and then."""
         for frame in self._newest_frames() if self.source.live else self._persist():
-            yield frame and upright(frame, self.camera)
+            self.applied = self.camera
+            yield frame and upright(frame, self.applied)
 
     @property
     def overdue(self) -> bool:
@@ -79,8 +83,9 @@ class CameraFeed:
         while not self._stop.is_set():
             opened_at = time.monotonic()
             try:
-                yield from self._run_once(timeout)
-                return
+                if not (yield from self._run_once(timeout)):
+                    return
+                continue
             except (CameraError, OSError) as error:
                 self._report("frozen" if isinstance(error, _FrozenError) else "down", describe_error(error))
             except Exception as error:  # such as a decoder's; its text may quote the URL
@@ -97,18 +102,20 @@ class CameraFeed:
                 self._stop.wait(_TICK_SECONDS)
                 yield None
 
-    def _run_once(self, timeout: float) -> Frames:
-        self._changed_at = time.monotonic()
-        with closing(self.source.open(msgspec.structs.replace(self.camera, timeout=timeout))) as frames:
+    def _run_once(self, timeout: float) -> Generator[Frame | None, None, bool]:
+        """Returns whether the source must be opened again, for another frame rate."""
+        self._changed_at, opened = time.monotonic(), msgspec.structs.replace(self.camera, timeout=timeout)
+        with closing(self.source.open(opened)) as frames:
             for frame in frames:
-                if self._stop.is_set():
-                    return
+                if self._stop.is_set() or (self.source.live and self.camera.fps != opened.fps):
+                    return not self._stop.is_set()
                 if frame:
                     self._inspect(frame)
                 elif not self.source.live:
                     self._report("ok")
                 yield frame
         self._report("finished")
+        return False
 
     def _inspect(self, frame: Frame) -> None:
         self._frame_at = time.monotonic()

@@ -42,6 +42,7 @@ def run(args: argparse.Namespace) -> int:
     from edge_agent.mqtt.link import Link
     from edge_agent.recognition.recognizer import Recognizer
     from edge_agent.updates.manager import ModelManager
+    from edge_agent.updates.settings import SettingsStore
 
     config = config_from_arguments(args)
     if args.output.suffix.lower() not in (".jpg", ".jpeg", ".png"):
@@ -51,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     needs_broker = any(str(camera.source).startswith("mqtt:") for camera in config.cameras)
     status = 0
     with Link(config.broker).connected() if needs_broker else nullcontext() as link:
-        for camera in config.cameras:
+        for camera in SettingsStore(config.state_folder, config.cameras).cameras.values():
             suffix = f"-{quote(camera.name, safe=' ')}" if len(config.cameras) > 1 else ""
             try:
                 _save(camera, link, recognizer, args.output.with_stem(args.output.stem + suffix), args)
@@ -78,7 +79,8 @@ def _save(
         return
     print(printable(f"{path}: {image.shape[1]}x{image.shape[0]}"))
     for name, result in results.items():
-        verdict = "match" if result.objects else f"no match, which takes {camera.threshold:g}"
+        threshold = camera.threshold_of(next((candidate.label for candidate in result.candidates), None))
+        verdict = "match" if result.objects else f"no match, which takes {threshold:g}"
         print(printable(f"  {name or 'whole frame'}: {verdict}: {', '.join(candidate_lines(result))}"))
 
 

@@ -4,7 +4,7 @@ Every command can be repeated without harm, so after any break the workstation s
 """
 
 import hashlib
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, msgpack, structs
 
@@ -88,7 +88,30 @@ class Collect(Struct, frozen=True, tag=True):
     shoot: bool = False
 
 
-Command = Hello | Offer | Place | Write | Install | Rollback | Rotate | Collect
+class Edit(Struct, frozen=True, array_like=True):
+    """A new value for a camera's setting, or for one `entry` of a setting that is a table.
+
+    No value takes the entry out, or gives the setting back to the configuration file.
+    """
+
+    key: str
+    entry: str | None
+    value: Any
+
+
+class Configure(Struct, frozen=True, tag=True):
+    """Changes the settings of one `camera` or of all, or with `undo` takes the last change back, or only asks for them.
+
+    A device that has just carried out a command with this `token` does not do so again.
+    """
+
+    token: str
+    camera: str | None = None
+    edits: list[Edit] = []
+    undo: bool = False
+
+
+Command = Hello | Offer | Place | Write | Install | Rollback | Rotate | Collect | Configure
 
 
 class Request(Struct, frozen=True):
@@ -148,6 +171,8 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     refusal: str | None = None
     missing: list[int] = []
     picture: Picture | None = None
+    settings: dict[str, dict[str, Any]] = {}
+    """Those in force, by camera."""
 
     @property
     def intended(self) -> str | None:

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from edge_agent.results import Box, EventType, Result, Totals
+from edge_agent.results import Box, Change, EventType, Result, Totals
 
 
 def timestamp() -> str:
@@ -30,6 +30,25 @@ class Event(Result, frozen=True, kw_only=True):
     image: str | None = None
     position: float | None = None
     box: Box | None = None
+
+    @classmethod
+    def of(
+        cls, change: Change, device: str, camera: str, model: str, image: str | None, position: float | None
+    ) -> "Event":
+        """Give the event for a change that has just come with the picture named `image`, or at a video's `position`."""
+        return cls(
+            id=change.id,
+            type=change.type,
+            time=timestamp(),
+            device=device,
+            camera=camera,
+            model=model,
+            zone=change.zone,
+            box=change.box,
+            image=image,
+            position=position,
+            **asdict(change.result),
+        )
 
 
 class InView(Struct, frozen=True):

@@ -1,5 +1,7 @@
 """The `status` message."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from edge_agent.protocol.commands import Setback
@@ -20,6 +22,8 @@ class CameraStatus(Struct, frozen=True):
     events: int
     skipped: int = 0
     """Single pictures that were unreadable, or came faster than they could be recognised."""
+    settings: dict[str, Any] = {}
+    """Those that a workstation can change, as they are in force."""
 
 
 class OutboxStatus(Struct, frozen=True):
@@ -61,5 +65,7 @@ class Status(Struct, frozen=True, kw_only=True):
     @property
     def essentials(self) -> object:
         """The part whose every change is worth telling at once."""
-        cameras = [(camera.health, camera.error, camera.skipped > 0) for camera in self.cameras.values()]
+        cameras = [
+            (camera.health, camera.error, camera.skipped > 0, camera.settings) for camera in self.cameras.values()
+        ]
         return self.model, self.updates, cameras, self.outbox.error, self.outbox.dropped > 0

@@ -38,6 +38,16 @@ class Decision:
         evidence = prototypes + self._scale.carry * first.evidence
         return self._verdict(shortlist, evidence, evidence)
 
+    def borne_out(self, own: Verdict, pooled: Verdict, discount: float) -> Verdict:
+        """Give the verdict on pooled views, less `discount` in log odds, if it raises the margin of the same winner.
+
+        It never changes the winner: a turned arrow is another label.
+        """
+        less = np.float32(discount * self._scale.spread)
+        if pooled.winner != own.winner or pooled.margin - less <= own.margin:
+            return own
+        return Verdict(pooled.evidence - less, pooled.margins - less, pooled.winner, pooled.margin - less)
+
     def score(self, margin: float) -> float:
         """Convert a margin to a score from 0 to 1."""
         return round(0.5 + 0.5 * math.tanh(margin / (2 * self._scale.spread)), 4)

@@ -14,14 +14,17 @@ from edge_agent.pictures import Image
 from edge_agent.recognition import prototypes
 from edge_agent.recognition.catalog import Catalog
 from edge_agent.recognition.decision import Decision, Verdict
+from edge_agent.recognition.memory import NO_MEMORY
 from edge_agent.recognition.prototypes import PrototypeScorer
-from edge_agent.recognition.retriever import CONFIDENT_SCORE, Query
-from edge_agent.recognition.second_look import SecondLooker, is_in_doubt, look_afresh
+from edge_agent.recognition.retriever import CONFIDENT_SCORE, HOPELESS_SCORE, Query
+from edge_agent.recognition.second_look import SecondLooker, is_in_doubt
 from edge_agent.results import WHOLE_FRAME, Candidate, Result
 from edge_agent.runtime import Vectors, load_graph
 
 SHORTLIST = 24
 """The RBF network scores only the labels of this many nearest photos, unless the model has no more labels than this."""
+_POOLING_DISCOUNT = 0.25
+"""In log odds. A stranger's crops gain from pooling too, and with this no more of them pass than single pictures do."""
 _WORTH_TURNING = 0.1
 """Turning a crop hardly ever lifts a lower score than this over the threshold."""
 
@@ -68,7 +71,9 @@ class EmbeddingRetriever:
         candidates = []
         if len(shortlist):
             verdict = self._first_look(features, scorer(embedding, shortlist), shortlist)
-            candidates = self._candidates(*self._resolve_doubt(verdict, features, shortlist, query), shortlist, top)
+            candidates = self._candidates(
+                *self._resolve_doubt(verdict, features, scorer, shortlist, query), shortlist, top
+            )
         if candidates:
             label, score = candidates[0].label, candidates[0].score
         else:
@@ -89,7 +94,7 @@ class EmbeddingRetriever:
                 last = np.array([labels - 1], np.int64)
                 first = self._first_look(features, scorer(embedding, last), last)
                 if self._second:
-                    self._second(blank, last, first, look_afresh)
+                    self._second(blank, last, first, NO_MEMORY)
         sizes = (embedding.size, memberships.size, len(self._catalog.label_numbers))
         if sizes != (table.dimensions, table.clusters, table.photos):
             raise ValueError("its index does not fit its other parts")
@@ -109,20 +114,20 @@ class EmbeddingRetriever:
                 shortlist, head, self._prototypes(features, shortlist) if self._prototypes else 0.0
             )
 
-    def _any_way_up(self, upright: Verdict, features: Vectors, shortlist: NDArray[np.int64], query: Query) -> Verdict:
-        """The mean features of all the turns can only bear the winner out: a turned arrow is another label."""
-        turned, scorer = self.encode(*map(np.ascontiguousarray, query.turned))
-        features = (features + len(query.turned) * turned) / (1 + len(query.turned))
-        verdict = self._first_look(features, scorer(self._routing(features=features[None])[0], shortlist), shortlist)
-        return verdict if verdict.winner == upright.winner and verdict.margin > upright.margin else upright
-
     def _resolve_doubt(
-        self, verdict: Verdict, features: Vectors, shortlist: NDArray[np.int64], query: Query
+        self, verdict: Verdict, features: Vectors, scorer: Scorer, shortlist: NDArray[np.int64], query: Query
     ) -> tuple[Verdict, Decision]:
-        if query.turned and _WORTH_TURNING < self._decision.score(float(verdict.margin)) < CONFIDENT_SCORE:
-            verdict = self._any_way_up(verdict, features, shortlist, query)
+        """In the mean of several views of a thing, what noise and pose have added to each of them cancels out."""
+        score = self._decision.score(float(verdict.margin))
+        earlier = query.memory.earlier(features) if score > HOPELESS_SCORE else ()
+        turned = query.turned if score > _WORTH_TURNING else ()
+        if (earlier or turned) and score < CONFIDENT_SCORE:
+            turns = [self.encode(*map(np.ascontiguousarray, turned))[0]] * len(turned) if turned else []
+            mean = mean_of([features, *earlier, *turns])
+            pooled = self._first_look(mean, scorer(self._routing(features=mean[None])[0], shortlist), shortlist)
+            verdict = self._decision.borne_out(verdict, pooled, _POOLING_DISCOUNT if earlier else 0.0)
         if self._second and is_in_doubt(verdict.margin, self._second.doubt):
-            return self._second(query.picture, shortlist, verdict, query.recall), self._second.decision
+            return self._second(query.picture, shortlist, verdict, query.memory), self._second.decision
         return verdict, self._decision
 
     def _candidates(

@@ -1,6 +1,6 @@
 """Merging several results for the same frame into one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -46,6 +46,16 @@ def without_guess(whole: Result, located: Sequence[Result]) -> Result:
     return replace(
         whole, score=max((thing.score for thing in things), default=0.0), candidates=candidates, objects=things
     )
+
+
+def held_to(threshold_of: Callable[[str | None], float], result: Result) -> Result:
+    """Give the result without the things that score under their own label's threshold."""
+    things = [thing for thing in result.objects if thing.score >= threshold_of(thing.label)]
+    if len(things) == len(result.objects):
+        return result
+    if not things:
+        return replace(result, label=None, objects=[], details={})
+    return replace(result, label=things[0].label, score=things[0].score, objects=things, details=things[0].details)
 
 
 def about(thing: Thing, result: Result) -> Result:

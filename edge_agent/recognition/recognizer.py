@@ -14,9 +14,9 @@ from edge_agent.recognition.catalog import Catalog
 from edge_agent.recognition.clutter import PROBE_PART, ClutterProbe, ClutterRetriever
 from edge_agent.recognition.embedding import EmbeddingRetriever, checking_graphs
 from edge_agent.recognition.keypoints import KeypointRetriever
+from edge_agent.recognition.memory import NO_MEMORY, Memory
 from edge_agent.recognition.regions import BackdropRetriever, retrieve_box, retrieve_region
 from edge_agent.recognition.retriever import EMPTY_RESULT, Query, Retriever, run_retrievers
-from edge_agent.recognition.second_look import Recall, look_afresh
 from edge_agent.recognition.voting import VotingRetriever
 from edge_agent.results import THRESHOLD, WHOLE_FRAME, Box, Candidate, Result
 from edge_agent.runtime import Vectors
@@ -80,21 +80,21 @@ class Recognizer:
         """Give a BGR frame's embedding: a unit vector in the space of the gallery's photos."""
         return self._embedding.embed(check_frame(frame))
 
-    def recognize_view(self, frame: Image, threshold: float = THRESHOLD, recall: Recall = look_afresh) -> Result:
+    def recognize_view(self, frame: Image, threshold: float = THRESHOLD, memory: Memory = NO_MEMORY) -> Result:
         """Recognise one frame of a live camera as a whole. The pipeline runs the locator itself."""
-        return run_retrievers([self._embedding, *self._after_whole], Query(check_frame(frame), TOP, threshold, recall))
+        return run_retrievers([self._embedding, *self._after_whole], Query(check_frame(frame), TOP, threshold, memory))
 
     def recognize_box(
         self,
         frame: Image,
         box: Box,
         threshold: float = THRESHOLD,
-        recall: Recall = look_afresh,
+        memory: Memory = NO_MEMORY,
         *,
         at_rest: bool = True,
     ) -> Result:
         """Recognise what the locator has found in a frame. A thing `at_rest` shows no other side, so it is turned."""
-        query = Query(frame, TOP, threshold, recall)
+        query = Query(frame, TOP, threshold, memory)
         return retrieve_box(box, self._embedding, self.framing, query, any_way_up=at_rest)
 
     def recognize_zone(self, frame: Image, zone: Box, threshold: float = THRESHOLD) -> Result:
@@ -118,10 +118,10 @@ class Recognizer:
         return Result(label, score, nearest.cluster, candidates, nearest.neighbors, [thing], thing.details)
 
     def recognize_region(
-        self, frame: Image, region: Region, threshold: float = THRESHOLD, recall: Recall = look_afresh
+        self, frame: Image, region: Region, threshold: float = THRESHOLD, memory: Memory = NO_MEMORY
     ) -> Result:
         """Recognise one region of a frame, and give a result with boxes in fractions of the whole frame."""
-        query = Query(check_frame(frame), TOP, threshold, recall)
+        query = Query(check_frame(frame), TOP, threshold, memory)
         return retrieve_region(region, self._for_regions, self.framing, query)
 
     def _check_spatial(self) -> None:

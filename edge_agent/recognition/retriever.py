@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from edge_agent.pictures import Image
-from edge_agent.recognition.second_look import Recall, look_afresh
+from edge_agent.recognition.memory import NO_MEMORY, Memory
 from edge_agent.results import Result
 
 HOPELESS_SCORE, CONFIDENT_SCORE = 0.03, 0.85
@@ -18,8 +18,7 @@ class Query(NamedTuple):
     picture: Image
     top: int
     threshold: float
-    recall: Recall = look_afresh
-    """Lets a stream reuse a second look at the same thing."""
+    memory: Memory = NO_MEMORY
     turned: Sequence[Image] = ()
     """The same thing, turned and cropped otherwise. They are looked at only if the picture leaves doubt."""
 

@@ -1,8 +1,5 @@
 """The second look: a larger network, asked only where the first leaves doubt."""
 
-from collections.abc import Callable
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,18 +8,11 @@ from edge_agent.modelfile.archive import ModelFile
 from edge_agent.modelfile.manifest import SecondLook
 from edge_agent.pictures import Image
 from edge_agent.recognition.decision import Decision, Verdict
+from edge_agent.recognition.memory import Memory
 from edge_agent.recognition.prototypes import SECOND, PrototypeScorer
 from edge_agent.runtime import Vectors
 
 PART = "encoder-second"
-
-Recall: TypeAlias = Callable[[int, Callable[[], Vectors]], Vectors]
-"""Takes the label that the first look suspects, and what runs the larger network. Gives the features to judge by."""
-
-
-def look_afresh(suspect: int, encode: Callable[[], Vectors]) -> Vectors:
-    """The `Recall` for a picture that stands alone."""
-    return encode()
 
 
 def is_in_doubt(margin: Vectors, doubt: tuple[float, float]) -> NDArray[np.bool_]:
@@ -39,6 +29,6 @@ class SecondLooker:
         self._prototypes = PrototypeScorer(model, SECOND)
         self.decision = Decision(settings.scale, len(model.manifest.labels))
 
-    def __call__(self, picture: Image, shortlist: NDArray[np.int64], first: Verdict, recall: Recall) -> Verdict:
-        features = recall(int(shortlist[first.winner]), lambda: self._extractor(picture))
+    def __call__(self, picture: Image, shortlist: NDArray[np.int64], first: Verdict, memory: Memory) -> Verdict:
+        features = memory.second_look(int(shortlist[first.winner]), lambda: self._extractor(picture))
         return self.decision.second(shortlist, first, self._prototypes(features, shortlist))

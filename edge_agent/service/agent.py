@@ -17,6 +17,7 @@ from edge_agent.errors import is_out_of_memory
 from edge_agent.history.samples import SampleBuffer
 from edge_agent.mqtt.link import Link
 from edge_agent.pictures.frames import Frame
+from edge_agent.protocol.commands import Configure, Reply
 from edge_agent.protocol.events import timestamp
 from edge_agent.protocol.signing import fingerprint, read_public_key
 from edge_agent.protocol.status import OutboxStatus, Status, UpdateStatus
@@ -36,6 +37,7 @@ from edge_agent.updates.handler import CommandHandler
 from edge_agent.updates.identity import DeviceIdentity
 from edge_agent.updates.keyring import Keyring
 from edge_agent.updates.manager import ModelManager
+from edge_agent.updates.settings import SettingsStore
 
 log = logging.getLogger(__name__)
 
@@ -58,8 +60,10 @@ class Agent:
         self.link = Link(config.broker, f"falcn-{escape(self.topics.device)}", self.topics.availability)
         self._stop = threading.Event()
         self._stop_wanted = False
+        self._settings = SettingsStore(self.state, config.cameras)
         feeds = [
-            CameraFeed(camera, make_source(camera, self.link, self.state), self._stop) for camera in config.cameras
+            CameraFeed(camera, make_source(camera, self.link, self.state), self._stop)
+            for camera in self._settings.cameras.values()
         ]
         self._keyring = Keyring([read_public_key(Path(path)) for path in config.trust], self.state)
         self._outbox = Outbox(self.state, config.outbox.limit)  # which also keeps a second agent out of the folder
@@ -74,7 +78,14 @@ class Agent:
         samples = SampleBuffer(self.state, config.keep_pictures)
         self._identity = DeviceIdentity(self.state)
         self._commands = CommandHandler(
-            self.link, self.topics, self._keyring, self._identity, self.models, samples.collect, self._camera_works
+            self.link,
+            self.topics,
+            self._keyring,
+            self._identity,
+            self.models,
+            self._configure,
+            samples.collect,
+            self._camera_works,
         )
         self._workers = [
             CameraWorker(feed, self.topics, self.link, self._publisher, samples, self.state) for feed in feeds
@@ -134,6 +145,12 @@ class Agent:
     def _announce(self) -> None:
         if self._home_assistant:
             self._home_assistant.announce(recognizer.labels if (recognizer := self.models.recognizer) else ())
+
+    def _configure(self, command: Configure) -> Reply:
+        settings = self._settings.apply(command, recognizer.labels if (recognizer := self.models.recognizer) else ())
+        for feed in (worker.feed for worker in self._workers):
+            feed.camera = self._settings.cameras[feed.camera.name]
+        return Reply(settings=settings)
 
     def _start(self, worker: CameraWorker) -> threading.Thread:
         thread = threading.Thread(target=self._watch, args=(worker,), name=worker.feed.camera.name, daemon=True)

@@ -18,7 +18,7 @@ from edge_agent.protocol.events import Event, InView, State, timestamp
 from edge_agent.protocol.status import CameraStatus
 from edge_agent.protocol.topics import Topics
 from edge_agent.recognition.recognizer import Recognizer
-from edge_agent.results import Change, Totals
+from edge_agent.results import Change
 from edge_agent.service.totals import StoredTotals
 from edge_agent.video.pipeline import Pipeline, count_labels
 
@@ -41,16 +41,21 @@ class CameraWorker:
         self._camera, self._topics, self._link, self._publisher = feed.camera, topics, link, publisher
         self._pipeline: Pipeline | None = None
         self._totals = StoredTotals(state, feed.camera.name)
-        self._lines = {name: self._totals.lines.setdefault(name, {}) for name in feed.camera.lines}
+        self._lines = self._totals.of(feed.camera.lines)
         self._model_id = ""
         self._position: float | None = None
-        self._shown: tuple[list[InView], dict[str, Totals]] | None = None
+        self._shown: object = None
         self._frames = self._events = 0
         self._counts = deque([(time.monotonic(), 0)])
         self._show([])
 
     def handle(self, frame: Frame | None, recognizer: Recognizer | None) -> None:
         """Take the feed's next item."""
+        if self.feed.applied is not self._camera:
+            self._camera, self._lines = self.feed.applied, self._totals.of(self.feed.applied.lines)
+            if self._pipeline:
+                self._pipeline.configure(**asdict(self._camera))
+                self._pipeline.totals = self._lines
         if frame is None:
             if self.feed.overdue:
                 self._samples.camera_lost(self._camera)
@@ -100,25 +105,12 @@ class CameraWorker:
             self._pipeline.looks if self._pipeline else 0,
             self._events,
             feed.source.skipped.count,
+            feed.camera.adjustable,
         )
 
     def _post(self, changes: list[Change], image: str | None) -> None:
-        events = [
-            Event(
-                id=change.id,
-                type=change.type,
-                time=timestamp(),
-                device=self._topics.device,
-                camera=self._camera.name,
-                model=self._model_id,
-                zone=change.zone,
-                box=change.box,
-                image=image,
-                position=self._position,
-                **asdict(change.result),
-            )
-            for change in changes
-        ]
+        origin = self._topics.device, self._camera.name, self._model_id
+        events = [Event.of(change, *origin, image, self._position) for change in changes]
         if events:
             self._publisher.publish(events)
             self._events += len(events)
@@ -130,8 +122,8 @@ class CameraWorker:
             for thing in change.result.objects
         ]
         things.sort(key=lambda thing: -thing.score)
-        if (things, self._lines) != self._shown:
-            self._shown = things, deepcopy(self._lines)
+        if (shown := (things, [*self._camera.zones], self._lines)) != self._shown:
+            self._shown = deepcopy(shown)
             state = State(
                 time=timestamp(),
                 label=things[0].label if things else None,

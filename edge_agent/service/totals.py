@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
@@ -30,6 +31,10 @@ class StoredTotals:
             pass
         except (OSError, ValueError) as error:
             log.warning("%s cannot be read (%s), so the lines count from 0", self._path, error)
+
+    def of(self, lines: Iterable[str]) -> dict[str, Totals]:
+        """Give these lines' totals, to be added to in place."""
+        return {name: self.lines.setdefault(name, {}) for name in lines}
 
     def save(self, *, now: bool = False) -> None:
         """Write them if they have changed, and if that was not just done or is wanted `now`."""

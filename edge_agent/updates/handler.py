@@ -17,6 +17,7 @@ from edge_agent.protocol.commands import (
     MAX_MESSAGE_BYTES,
     Collect,
     Command,
+    Configure,
     Picture,
     RefusedError,
     Reply,
@@ -39,7 +40,7 @@ _IDLE_SECONDS = 5.0
 
 
 class CommandHandler:
-    """`collect` gives the next picture for a `Collect`, and `camera_works` says whether any camera does."""
+    """`configure` and `collect` carry out those commands, and `camera_works` says whether any camera does."""
 
     def __init__(
         self,
@@ -48,11 +49,12 @@ class CommandHandler:
         keyring: Keyring,
         identity: DeviceIdentity,
         models: ModelManager,
+        configure: Callable[[Configure], Reply],
         collect: Callable[[Collect], Picture | None],
         camera_works: Callable[[], bool],
     ) -> None:
         self._link, self._topics, self._keyring, self._models = link, topics, keyring, models
-        self._collect, self._camera_works = collect, camera_works
+        self._configure, self._collect, self._camera_works = configure, collect, camera_works
         self._verifier = CommandVerifier(topics.device, keyring, identity, self._answer)
         self._download: Download | None = None
         self._refusals, self._tickets = RateLimiter(_BURST, _SECONDS_EACH), RateLimiter(_BURST, _SECONDS_EACH)
@@ -128,6 +130,8 @@ class CommandHandler:
                 self._models.roll_back(leave)
             case commands.Rotate(successor):
                 self._keyring.rotate(key, successor)
+            case commands.Configure():
+                return self._configure(command)
             case commands.Collect():
                 return Reply(picture=self._collect(command))
         return None

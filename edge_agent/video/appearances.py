@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from edge_agent.camera_settings import CameraSettings
 from edge_agent.pictures.boxes import clip_box, containment, iou
 from edge_agent.results import WHOLE_FRAME, Box, Change, Result
 from edge_agent.video.identity import Identity, same_thing, score_for
@@ -33,8 +34,8 @@ class _Appearance:
 class Announcer:
     """Gives each named thing one appearance, even if it is tracked twice, as the whole view and as a part of it."""
 
-    def __init__(self, leave_threshold: float, grace: float) -> None:
-        self._leave, self._grace = leave_threshold, grace
+    def __init__(self, camera: CameraSettings) -> None:
+        self.camera = camera
         self._open: dict[Track, _Appearance] = {}
 
     @property
@@ -70,10 +71,10 @@ class Announcer:
             return False
         if appearance.doubted_since is None:
             appearance.doubted_since = time
-        return time - appearance.doubted_since >= self._grace
+        return time - appearance.doubted_since >= self.camera.grace
 
     def _supports(self, result: Result, report: Change) -> bool:
-        return score_for(report.result, result) >= self._leave
+        return score_for(report.result, result) >= self.camera.leave_of(report.result.label)
 
     def _continue(self, track: Track, verdict: Result) -> list[Change]:
         appearance = self._open[track]

@@ -6,17 +6,18 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from edge_agent.camera_settings import CameraSettings
 from edge_agent.encoders.backbone import STRIDE
 from edge_agent.pictures import Image
 from edge_agent.pictures.boxes import clip_box, crop, iou
 from edge_agent.pictures.masks import Mask, Region
 from edge_agent.recognition.locator import Locator, decode_locations
-from edge_agent.recognition.merging import about
+from edge_agent.recognition.merging import about, held_to
 from edge_agent.recognition.recognizer import Recognizer
 from edge_agent.results import Box, Result
 from edge_agent.runtime import Vectors
 from edge_agent.video.change import Cells, look_alike, signature
-from edge_agent.video.memory import LookMemory
+from edge_agent.video.memory import ThingMemory
 from edge_agent.video.thresholds import REFRESH, SAME_PLACE
 
 _SPREAD, _CONTEXT = 1, 2
@@ -88,11 +89,11 @@ def _windows(stale: Cells) -> Iterator[tuple[slice, slice]]:
 class ViewDetector:
     """Recognises the whole view whenever it looks different. That finds a thing that fills it, and keypoints."""
 
-    def __init__(self, recognizer: Recognizer, threshold: float) -> None:
-        self._recognizer, self._threshold = recognizer, threshold
+    def __init__(self, recognizer: Recognizer, camera: CameraSettings) -> None:
+        self._recognizer, self._camera = recognizer, camera
         self._signature: Vectors | None = None
         self._detections: list[Detection] = []
-        self._looked_at, self._memory = 0.0, LookMemory(REFRESH)
+        self._looked_at, self._memory = 0.0, ThingMemory(REFRESH)
 
     def detect(self, image: Image, time: float, *, changed: bool, unsettled: bool) -> list[Detection]:
         """Give the things that the view's latest result has. `unsettled` asks for a new result in any case."""
@@ -102,7 +103,9 @@ class ViewDetector:
         is_due = unsettled or self._recognizer.has_keypoints or time >= self._looked_at + REFRESH
         if is_due or not look_alike(now, self._signature):
             self._signature, self._looked_at = now, time
-            recall = self._memory.at(time, now, settled=bool(self._detections))
-            result = self._recognizer.recognize_view(image, self._threshold, recall)
+            memory = self._memory.turn_to(time, now, settled=bool(self._detections))
+            result = held_to(
+                self._camera.leave_of, self._recognizer.recognize_view(image, self._camera.lowest_leave, memory)
+            )
             self._detections = [Detection(thing.box, result=about(thing, result)) for thing in result.objects]
         return self._detections

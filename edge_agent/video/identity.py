@@ -2,13 +2,14 @@
 
 import math
 from collections import deque
-from itertools import islice, takewhile
+from itertools import takewhile
 
-from edge_agent.results import Result, logit
+from edge_agent.camera_settings import CameraSettings
+from edge_agent.results import Result
 from edge_agent.runtime import Vectors
 from edge_agent.video.change import look_alike
-from edge_agent.video.memory import LookMemory
-from edge_agent.video.thresholds import LEAST_CROPS, MOST_CROPS, PROOF, RECHECK, SECOND_LOOK_LONGEST
+from edge_agent.video.memory import ThingMemory
+from edge_agent.video.thresholds import CROPS, NEAR_MISS, RECHECK, RETRIES, SECOND_LOOK_LONGEST
 
 _SAME_PHOTO = 0.1
 """Without labels, two results show one thing if one's nearest photo is within this of the other's nearest."""
@@ -17,28 +18,30 @@ _SAME_PHOTO = 0.1
 class Identity:
     """The results for one track's crops. Each has the thing as its one object, or none under the leave threshold."""
 
-    def __init__(self, threshold: float, leave_threshold: float) -> None:
+    def __init__(self, camera: CameraSettings) -> None:
         self.checked_at = -math.inf
         self.is_stale = False
         """Set it to ask for another crop."""
-        self._threshold, self._leave = threshold, leave_threshold
+        self._camera = camera
         self.latest: Result | None = None
         """The last crop's result."""
         self.verdict: Result | None = None
         """The best of the latest results, if they prove one thing."""
-        self._results: deque[Result] = deque(maxlen=MOST_CROPS)
+        self._results: deque[Result] = deque(maxlen=CROPS)
         self._signature: Vectors | None = None
-        self._proof, self._failures = 0.0, 0
-        self.memory = LookMemory(SECOND_LOOK_LONGEST)
+        self._failures = 0
+        self.memory = ThingMemory(SECOND_LOOK_LONGEST)
 
     @property
     def is_promising(self) -> bool:
         """Whether the crops so far speak for a label, which the next must confirm."""
-        return self.is_stale or (self._proof > 0 and self.verdict is None)
+        return self.is_stale or (self.latest is not None and not self._failures and self.verdict is None)
 
     def wants(self, signature: Vectors, time: float, *, announced: bool, missed: bool) -> bool:
         """Whether a crop with this signature is worth recognising."""
         if self.latest is None or self.is_promising or (announced and not self.latest.objects):
+            return True
+        if self.verdict is None and self.latest.score > NEAR_MISS and self._failures < RETRIES:
             return True
         waited = time - self.checked_at
         if look_alike(signature, self._signature):
@@ -50,15 +53,13 @@ class Identity:
         """Take in a crop's result."""
         self.latest, self.checked_at, self._signature, self.is_stale = result, time, signature, False
         self._results.append(result)
+        threshold = self._camera.threshold_of(result.label)
         # The crops that bear out this one's label, back to the first that does not. It need not have come first there.
-        scores = (score_for(result, crop) for crop in reversed(self._results)) if result.objects else ()
-        run = list(takewhile(lambda score: score >= self._leave, scores))
-        self._proof = sum(logit(score) - logit(self._threshold) for score in run)
-        self._failures = 0 if self._proof > 0 else self._failures + 1
-        is_proven = len(run) >= LEAST_CROPS and self._proof >= (0 if len(run) == MOST_CROPS else PROOF)
-        own = (crop for crop in islice(reversed(self._results), len(run)) if same_thing(crop, result))
-        best = max(own, key=lambda crop: crop.score, default=result)
-        self.verdict = best if is_proven and best.score >= self._threshold else None
+        crops = reversed(self._results) if result.objects else ()
+        run = list(takewhile(lambda crop: score_for(result, crop) >= threshold, crops))
+        self._failures = 0 if run else self._failures + 1
+        own = [crop for crop in run if same_thing(crop, result)]
+        self.verdict = max(own, key=lambda crop: crop.score) if len(run) == CROPS else None
 
 
 def score_for(named: Result, other: Result) -> float:

@@ -15,18 +15,18 @@ class StateWatcher:
     """Turns the looks at one zone into its states. Boxes are in fractions of that zone."""
 
     def __init__(self, recognizer: Recognizer, camera: CameraSettings, zone: Box) -> None:
-        self._camera, self._zone = camera, zone
+        self._zone = zone
         self._scores: dict[str, float] = {}
         self._region = WHOLE_FRAME
         self._open: Change | None = None
         self._seen_at = 0.0
         self._challenger: tuple[str, float] | None = None
         """The state that the latest looks have shown in place of the open one, and since when."""
-        self.use(recognizer)
+        self.use(recognizer, camera)
 
-    def use(self, recognizer: Recognizer) -> None:
-        """Go on with another model. The open state stays for as long as it agrees."""
-        self._recognizer, self._change = recognizer, ChangeDetector()
+    def use(self, recognizer: Recognizer, camera: CameraSettings) -> None:
+        """Go on with another model or other thresholds. The open state stays for as long as those agree."""
+        self._recognizer, self._camera, self._change = recognizer, camera, ChangeDetector()
 
     @property
     def interval(self) -> float:
@@ -41,16 +41,17 @@ class StateWatcher:
         """Take in a whole frame, and give the states that ended and began with it."""
         recognizer, camera, scores = self._recognizer, self._camera, self._read(frame, time)
         best, current = max(scores, key=scores.__getitem__), self._open.result.label if self._open else None
-        if scores.get(current or "", 0.0) >= camera.leave or scores[best] >= camera.threshold:
+        threshold = camera.threshold_of(best)
+        if scores.get(current or "", 0.0) >= camera.leave_of(current) or scores[best] >= threshold:
             self._seen_at = time
         # To displace a state, another must be clear: halfway between the threshold and certainty.
-        if best == current or scores[best] < ((1 + camera.threshold) / 2 if current else camera.threshold):
+        if best == current or scores[best] < ((1 + threshold) / 2 if current else threshold):
             self._challenger = None
         elif not self._challenger or self._challenger[0] != best:
             self._challenger = best, time
         elif time - self._challenger[1] >= (STATE_CONFIRMATION if current else LOOK_INTERVAL):
             changes = self.end_all()
-            self._open = begin(recognizer.recognize_state(frame, self._zone, camera.threshold))
+            self._open = begin(recognizer.recognize_state(frame, self._zone, threshold))
             return [*changes, self._open]
         return self.end_all() if self._open and time - self._seen_at >= max(BLOCKED_AFTER, camera.grace) else []
 

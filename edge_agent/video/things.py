@@ -9,8 +9,9 @@ from edge_agent.pictures.boxes import area, clip_box, containment, crop, iou
 from edge_agent.pictures.masks import Region
 from edge_agent.recognition.cropping import crop_window
 from edge_agent.recognition.locator import CONFIDENT
+from edge_agent.recognition.memory import NO_MEMORY, Memory
+from edge_agent.recognition.merging import held_to
 from edge_agent.recognition.recognizer import Recognizer
-from edge_agent.recognition.second_look import Recall, look_afresh
 from edge_agent.results import WHOLE_FRAME, Box, Change, Result
 from edge_agent.video.appearances import Announcer
 from edge_agent.video.change import Cells, ChangeDetector, signature
@@ -26,17 +27,17 @@ class ThingWatcher:
     """Turns the looks at one view into the appearances of things. Boxes are in fractions of that view."""
 
     def __init__(self, recognizer: Recognizer, camera: CameraSettings) -> None:
-        self._camera = camera
-        self._tracker, self._announcer = Tracker(camera.grace), Announcer(camera.leave, camera.grace)
+        self._tracker, self._announcer = Tracker(camera.grace), Announcer(camera)
         self._unknown, self._foreground = UnknownThings(camera.grace), ForegroundDetector()
-        self.use(recognizer)
+        self.use(recognizer, camera)
 
-    def use(self, recognizer: Recognizer) -> None:
-        """Go on with another model. Appearances stay open for as long as it agrees with them."""
+    def use(self, recognizer: Recognizer, camera: CameraSettings) -> None:
+        """Go on with another model or other thresholds. Appearances stay open for as long as those agree with them."""
+        self._camera = self._announcer.camera = camera
         self._recognizer, self._change = recognizer, ChangeDetector()
         self._searches = self._camera.foreground and bool(recognizer.labels)
         self._locator = LocatorDetector(recognizer.locator) if recognizer.locator and self._searches else None
-        self._view = ViewDetector(recognizer, self._camera.leave)
+        self._view = ViewDetector(recognizer, camera)
         self._identities: dict[Track, Identity] = {}
 
     @property
@@ -105,7 +106,7 @@ class ThingWatcher:
         return located + [Detection(region.box, mask=region.mask) for region in missed]
 
     def _identify(self, track: Track, image: Image, time: float) -> None:
-        identity = self._identities.setdefault(track, Identity(self._camera.threshold, self._camera.leave))
+        identity = self._identities.setdefault(track, Identity(self._camera))
         found, report = track.detection, self.tracks.get(track)
         if found.result:
             if track.seen_at == time and found.result is not identity.latest:
@@ -113,11 +114,15 @@ class ThingWatcher:
         elif track.seen_at == time or (report and track.is_at_rest and not self._is_covered(track, time)):
             look = signature(crop(image, clip_box(*found.box)))
             if identity.wants(look, time, announced=report is not None, missed=track.seen_at < time):
+                if track.seen_at < time:  # earlier crops, or the floor cut to its outline, would pass for it
+                    identity.memory.forget_crops()
+                    found = found._replace(mask=None) if self._recognizer.framing.backdrop else found
                 settled = identity.is_promising or bool(identity.verdict)
-                recall = identity.memory.at(time, look, settled=settled, moving=not track.is_at_rest)
-                identity.add(self._recognize(image, found, recall, at_rest=track.is_at_rest), time, look)
+                memory = identity.memory.turn_to(time, look, settled=settled, moving=not track.is_at_rest)
+                identity.add(self._recognize(image, found, memory, at_rest=track.is_at_rest), time, look)
             # A thing that lies still is there for as long as it is recognised, even if it is no longer detected.
-            if report and identity.latest and score_for(report.result, identity.latest) >= self._camera.threshold:
+            score = score_for(report.result, identity.latest) if report and identity.latest else 0.0
+            if report and score >= self._camera.threshold_of(report.result.label):
                 track.seen_at = time
 
     def _is_covered(self, track: Track, time: float) -> bool:
@@ -125,11 +130,14 @@ class ThingWatcher:
         return any(containment(track.box, other.box) >= SAME_PLACE for other in others)
 
     def _recognize(
-        self, image: Image, found: Detection, recall: Recall = look_afresh, *, at_rest: bool = False
+        self, image: Image, found: Detection, memory: Memory = NO_MEMORY, *, at_rest: bool = False
     ) -> Result:
+        leave = self._camera.lowest_leave
         if found.mask is not None:
-            return self._recognizer.recognize_region(image, Region(found.box, found.mask), self._camera.leave, recall)
-        return self._recognizer.recognize_box(image, found.box, self._camera.leave, recall, at_rest=at_rest)
+            result = self._recognizer.recognize_region(image, Region(found.box, found.mask), leave, memory)
+        else:
+            result = self._recognizer.recognize_box(image, found.box, leave, memory, at_rest=at_rest)
+        return held_to(self._camera.leave_of, result)
 
 
 def _meets(box: Box, others: Sequence[Region | Detection]) -> bool:

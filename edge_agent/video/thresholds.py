@@ -15,9 +15,12 @@ UNNAMED_GRACE = 1.5
 AT_REST = 0.25
 """A thing that moves less than this share of its size in a second is at rest."""
 
-LEAST_CROPS, MOST_CROPS, PROOF = 3, 5, 5.0
-"""Crops in a row with one label name a thing once their log odds above the threshold add up to the proof or, for the
-most crops, to anything. So a clear match is quick, a doubtful one must last, and one frame names nothing."""
+CROPS = 3
+"""So many crops in a row must reach the threshold to name a thing, so that one frame names nothing."""
+POOLED = 4
+"""A doubtful crop is judged together with so many of the same thing before it."""
+NEAR_MISS, RETRIES = 0.1, 15
+"""An unnamed thing that scores above the first is recognised at every look, so many times: it may soon be gone."""
 SAME_LOOK = 0.9
 """The correlation of two tiny copies of a crop above which it is not worth recognising again."""
 RECHECK = 1.0

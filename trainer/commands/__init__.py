@@ -10,8 +10,8 @@ from edge_agent.program import run_program
 COMMANDS = {
     "Starting": ("demo", "studio"),
     "Teaching": ("train", "enroll", "forget"),
-    "Asking and testing": ("query", "evaluate", "info"),
-    "Devices": ("watch", "devices", "push", "rollback", "collect", "keygen", "rotate", "pin"),
+    "Asking and testing": ("query", "evaluate", "replay", "info"),
+    "Devices": ("watch", "devices", "push", "rollback", "configure", "collect", "keygen", "rotate", "pin"),
     "Other programs and runtimes": ("export", "convert"),
     "Sorting and inspecting pictures": ("cluster", "segment", "inspect"),
 }

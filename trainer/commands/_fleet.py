@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from edge_agent.console import print_json
 from edge_agent.errors import FalcnError
@@ -15,6 +15,8 @@ from trainer.progress import Progress, ProgressBars
 
 if TYPE_CHECKING:
     from trainer.fleet import Fleet, Key, Outcome
+
+Kind = TypeVar("Kind", bound="Outcome")
 
 PENDING = 3
 """The exit status when nothing has failed, but some devices were out of reach."""
@@ -31,7 +33,12 @@ def add_fleet_arguments(parser: argparse.ArgumentParser, *, wait: bool = True) -
     add_broker_arguments(parser)
 
 
-def run_on_fleet(args: argparse.Namespace, action: "Callable[[Fleet, list[str], Key, Progress], list[Outcome]]") -> int:
+def run_on_fleet(
+    args: argparse.Namespace,
+    action: "Callable[[Fleet, list[str], Key, Progress], list[Kind]]",
+    show: "Callable[[list[Kind]], None] | None" = None,
+) -> int:
+    """Run the action on the devices, and give the exit status. `show` prints in place of the table of outcomes."""
     from trainer.fleet import Fleet, read_key
     from trainer.fleet.tables import outcome_table
 
@@ -45,7 +52,9 @@ def run_on_fleet(args: argparse.Namespace, action: "Callable[[Fleet, list[str], 
             print(
                 printable(f"{outcome.device}: first contact, so its key {outcome.new_key} is pinned"), file=sys.stderr
             )
-    if args.json:
+    if show:
+        show(outcomes)
+    elif args.json:
         for outcome in outcomes:
             print_json(outcome)
     else:

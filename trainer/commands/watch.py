@@ -9,8 +9,6 @@ import argparse
 import queue
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import datetime
 from itertools import islice
 from urllib.parse import unquote
 
@@ -21,6 +19,7 @@ from edge_agent.mqtt.settings import add_broker_arguments, broker_from_arguments
 from edge_agent.protocol.events import Event
 from edge_agent.protocol.topics import ROOT, Topics
 from edge_agent.text import printable
+from trainer.text import local_time
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,16 +47,13 @@ def run(args: argparse.Namespace) -> None:
                 print(describe(event), flush=True)
 
 
-def describe(event: Event) -> str:
-    """An event as one line, in local time."""
-    clock = event.time
-    with suppress(ValueError):
-        clock = datetime.fromisoformat(event.time.replace("Z", "+00:00")).astimezone().strftime("%H:%M:%S")
+def describe(event: Event, clock: str | None = None) -> str:
+    """An event as one line, which starts with `clock` or else with its local time."""
     place = "/".join(filter(None, (event.device, event.camera, event.zone)))
     nearest = f"like {event.neighbors[0].image}" if event.neighbors and event.type != "end" else ""
     what = event.label or ("match" if event.objects else "unknown")
     parts = (
-        clock,
+        clock or local_time(event.time, "%H:%M:%S"),
         place,
         f"{event.type:<6}",
         f"{what} {event.score:.2f}",

@@ -5,6 +5,7 @@
 """
 
 from trainer.fleet.collecting import collect
+from trainer.fleet.configuring import configure
 from trainer.fleet.connection import Device, Fleet
 from trainer.fleet.keys import Key, generate_key, read_key
 from trainer.fleet.operations import Outcome, roll_back, rotate
@@ -17,6 +18,7 @@ __all__ = [
     "Key",
     "Outcome",
     "collect",
+    "configure",
     "generate_key",
     "pin",
     "push",

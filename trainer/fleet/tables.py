@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+import msgspec
 from rich.cells import cell_len, set_cell_size
 
 from edge_agent.protocol.status import Status
 from edge_agent.text import printable
+from trainer.fleet.configuring import Configured
 from trainer.fleet.connection import Device
 from trainer.fleet.operations import Outcome
 
@@ -20,6 +22,21 @@ def device_table(devices: Iterable[Device]) -> str:
     """A table with a line for each device: its state, model, keys, cameras and problems."""
     rows = [(d.name, "online" if d.online else "offline", *_cells(d.status)) for d in devices]
     return _table([("DEVICE", "STATE", "MODEL", "RUNS ON", "KEYS", "CAMERAS", "SEEN", ""), *rows])
+
+
+def settings_table(outcomes: Iterable[Configured]) -> str:
+    """A table with a line for each camera's setting, written as `falcn configure` takes it."""
+    rows = [
+        (outcome.device, camera, f"{name}={msgspec.json.encode(own).decode()}")
+        for outcome in outcomes
+        for camera, settings in outcome.settings.items()
+        for key, value in settings.items()
+        for name, own in (
+            {f"{key}.{n}": v for n, v in value.items()} if isinstance(value, dict) else {key: value}
+        ).items()
+        if own is not None
+    ]
+    return _table([("DEVICE", "CAMERA", "SETTING"), *rows])
 
 
 def _with_size(outcome: Outcome) -> str:

@@ -1,15 +1,19 @@
 import signal
 import socket
 import threading
+import time
 from contextlib import contextmanager
+from itertools import islice
 
 import cv2
 import numpy as np
 import pytest
 
 from edge_agent.camera_settings import CameraSettings
+from edge_agent.cameras.base import Source
 from edge_agent.cameras.feed import CameraFeed
 from edge_agent.cameras.sources import make_source
+from edge_agent.pictures.frames import Frame
 from tests.support.cameras import WebCamera, rtsp_publisher, write_clip
 from tests.support.servers import MediaMtx
 from tests.support.waiting import free_port, wait_until
@@ -111,3 +115,17 @@ def test_a_camera_that_never_answers_does_not_hold_up_another(tmp_path):
                 assert slow.health == "starting"
         mute.close()
         slow.reader.join()
+
+
+def test_a_live_camera_is_opened_again_for_another_frame_rate():
+    def frames(camera):
+        while True:
+            time.sleep(0.01)
+            yield Frame(np.full((4, 6, 3), camera.fps, np.uint8), time.monotonic())
+
+    feed = CameraFeed(CameraSettings(0, fps=20), Source(frames, live=True), stop := threading.Event())
+    taken = filter(None, feed.frames())
+    assert next(taken).image.shape == (4, 6, 3)
+    feed.camera = CameraSettings(0, fps=100, rotate=90)
+    assert next(filter(shows(100), islice(taken, 100))).image.shape == (6, 4, 3)
+    stop.set()

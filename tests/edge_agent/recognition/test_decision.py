@@ -26,6 +26,15 @@ def test_a_second_look_can_change_the_winner():
     assert (second.winner, second.margin) == (1, pytest.approx(0.2))
 
 
+def test_pooled_views_raise_the_same_winner_at_a_discount_and_change_nothing_else():
+    decision = Decision(Scale(0.0, 0.1), 3)
+    own, *pooled = (
+        decision.first(ALL, np.array(head), 0.0) for head in ([1, 0, 0], [2, 0, 0], [1.05, 0, 0], [0, 3, 0])
+    )
+    verdicts = [decision.borne_out(own, other, discount=1) for other in pooled]
+    assert [(v.winner, v.margin) for v in verdicts] == [(0, pytest.approx(1.9)), (0, 1), (0, 1)]
+
+
 def test_thresholds_for_other_labels_are_refused():
     with pytest.raises(ValueError, match="thresholds"):
         Decision(Scale(0.0, 1.0, offsets=[0.1]), 3)

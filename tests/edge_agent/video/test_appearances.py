@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edge_agent.camera_settings import CameraSettings
 from edge_agent.results import WHOLE_FRAME, Neighbor, Result, Thing, sigmoid
 from edge_agent.video.appearances import Announcer
 from edge_agent.video.counting import LineCounter
@@ -24,12 +25,13 @@ def at(x, y=0.5, result=TEA, side=0.2):
 
 def follow(looks, grace=1.5, counter=None, shifts=None, finish=False):
     """Five looks a second. Each is a list of detections, or a result for the thing in the middle."""
-    tracker, announcer, identities, changes = Tracker(grace), Announcer(LEAVE, grace), {}, []
+    camera = CameraSettings(0, leave_threshold=LEAVE, grace=grace)
+    tracker, announcer, identities, changes = Tracker(grace), Announcer(camera), {}, []
     for number, look in enumerate(looks):
         time, shift = number / 5, np.array((shifts or {}).get(number, (0, 0)))
         tracker.update([at(0.5, result=look)] if isinstance(look, Result) else look, time, shift, announcer.reports)
         tracker.expire(time, announcer.reports)
-        identities = {track: identities.get(track) or Identity(0.5, LEAVE) for track in tracker.tracks}
+        identities = {track: identities.get(track) or Identity(camera) for track in tracker.tracks}
         for track, identity in identities.items():
             if track.seen_at == time:
                 identity.add(track.detection.result, time)
@@ -66,12 +68,9 @@ def test_a_score_between_the_thresholds_keeps_an_appearance_and_starts_none():
     assert follow([scores(tea=0.45)] * 100) == []
 
 
-def test_a_weak_match_must_last_longer_than_a_clear_one():
-    assert (len(follow([TEA] * 3)), len(follow([scores(tea=0.55)] * 4)), len(follow([scores(tea=0.55)] * 5))) == (
-        1,
-        0,
-        1,
-    )
+def test_three_crops_in_a_row_must_reach_the_threshold():
+    weak, miss = scores(tea=0.55), scores(tea=0.45)
+    assert [len(follow(looks)) for looks in ([weak] * 3, [TEA] * 2, [TEA, TEA, miss, TEA, TEA])] == [1, 0, 0]
 
 
 def test_updates_come_only_when_the_answer_improves():

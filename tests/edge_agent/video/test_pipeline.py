@@ -109,3 +109,17 @@ def test_time_must_not_go_back(recognizer, sights):
 
 def test_a_snapshot_of_pure_noise_still_fits_a_hosted_broker():
     assert len(small_jpeg(np.random.default_rng(0).integers(0, 256, (640, 640, 3), np.uint8))) < 2**17
+
+
+def test_new_thresholds_keep_an_appearance_that_meets_them_and_a_new_view_ends_it(model, sights):
+    pipeline, ticks = Pipeline(Recognizer.load(model)), iter(range(1000))
+
+    def told(**settings):
+        pipeline.configure(**settings)
+        changes = (change for _ in range(15) for change in pipeline.process(sights["cat"], next(ticks) / 5))
+        return [(change.type, change.zone) for change in changes if change.type != "update"]
+
+    assert told() == [("new", None)]
+    assert told(threshold=0.999999, thresholds={"cat": 0.4}, lines={"door": (0, 0, 1, 1)}) == []
+    assert told(zones={"all": (0, 0, 1, 1)}) == [("end", None), ("new", "all")]
+    assert told(zones={"all": (0, 0, 1, 1)}, thresholds={"cat": 0.999999}) == [("end", "all")]

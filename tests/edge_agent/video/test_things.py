@@ -131,7 +131,7 @@ def test_a_picture_that_one_thing_fills_is_not_searched(locating, monkeypatch):
     monkeypatch.setattr("edge_agent.recognition.clutter._FILLED", 2)  # so that the probe alone decides
     monkeypatch.setattr("edge_agent.recognition.clutter.decode_locations", lambda _: pytest.fail("it was searched"))
     for name, photo in toy_photos().items():
-        assert locating.recognize(cv2.resize(photo, (640, 480))).label == name.partition("/")[0]
+        assert locating.recognize(cv2.resize(photo, None, fx=3, fy=3)).label == name.partition("/")[0]
 
 
 def test_a_small_cameras_still_is_searched_too(locating):

@@ -86,9 +86,8 @@ def _read(photos: Sequence[Photo]) -> list[Image]:
 
 
 def _as_things(pictures: list[Image], manifest: Manifest) -> list[Image | Cutout]:
-    """Things on a plain backdrop are cut out of it, so that the locator learns their own boxes."""
-    cutouts = list(filter(None, map(Cutout.of, pictures))) if manifest.framing.backdrop else []
-    return [*(cutouts or pictures)]
+    """Things on a plain backdrop are cut out of it where they can be, so that the locator learns their own boxes."""
+    return [(Cutout.of(picture) if manifest.framing.backdrop else None) or picture for picture in pictures]
 
 
 def _negatives(manifest: Manifest, parts: Mapping[str, bytes]) -> list[Image]:
