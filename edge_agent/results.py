@@ -67,6 +67,14 @@ class Change(Struct, frozen=True):
     zone: str | None = None
 
 
+class Sighting(Struct, frozen=True):
+    """The `new` of an appearance, or what that would be for something unnamed, and the `view` that was judged."""
+
+    change: Change
+    view: Box
+    announced: bool = True
+
+
 Totals = dict[str, dict[str, int]]
 """The crossings of one line: by label, how many went `in` and how many `out`."""
 

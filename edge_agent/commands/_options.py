@@ -23,7 +23,7 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
         "--trust", action="append", metavar="NAME.pub", help="take models and commands that this key signs; repeatable"
     )
     parser.add_argument(
-        "--keep-pictures", type=int, metavar="N", help="keep this many unknown or doubtful ones for `falcn collect`"
+        "--keep-pictures", type=int, metavar="N", help="keep pictures of N appearances for `falcn collect`"
     )
     cameras = parser.add_argument_group("cameras")
     cameras.add_argument(

@@ -10,12 +10,12 @@ _LARGEST_BYTES = 120_000
 """Hosted brokers often hang up on a message over 128 KiB."""
 
 
-def small_jpeg(image: Image) -> bytes:
+def small_jpeg(image: Image, side: int = _LONGEST_SIDE, most_bytes: int = _LARGEST_BYTES) -> bytes:
     """Encode a picture as a JPEG that is small enough for any MQTT broker."""
-    small = fit_within(image, _LONGEST_SIDE)
+    small = fit_within(image, side)
     for quality in (80, 50, 25, 10):
         jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
-        if len(jpeg) <= _LARGEST_BYTES:
+        if len(jpeg) <= most_bytes:
             break
     return jpeg
 

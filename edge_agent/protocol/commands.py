@@ -10,6 +10,7 @@ from msgspec import Meta, Struct, msgpack, structs
 
 from edge_agent.errors import FalcnError
 from edge_agent.modelfile.manifest import Checksum
+from edge_agent.results import Box, Candidate
 
 PROTOCOL = 2
 MAX_MESSAGE_BYTES = 128 << 10
@@ -21,6 +22,7 @@ CHECK_SECONDS = 900
 ModelId = Annotated[str, Meta(pattern=r"^[0-9a-f]{12}\Z")]
 Count = Annotated[int, Meta(ge=0)]
 PublicKey = Annotated[bytes, Meta(min_length=32, max_length=32)]
+PictureKind = Literal["fresh", "unknown", "doubtful", "named", "empty"]
 
 
 class RefusedError(FalcnError):
@@ -82,10 +84,21 @@ class Rotate(Struct, frozen=True, tag=True):
 
 
 class Collect(Struct, frozen=True, tag=True):
-    """Asks for the next picture. `received` names one that is safely stored, and `shoot` takes fresh frames first."""
+    """Asks for the next picture. `received` names one that is safely stored, and `shoot` takes fresh frames first.
+
+    With `only`, it asks for the picture of that name and no other.
+    """
 
     received: str | None = None
     shoot: bool = False
+    only: str | None = None
+
+
+class ListKept(Struct, frozen=True, tag=True):
+    """Asks for a page of the kept pictures without their JPEGs: those of the last `seconds`, `after` the one named."""
+
+    seconds: Annotated[float, Meta(ge=0, le=1e10)] | None = None
+    after: str = ""
 
 
 class Edit(Struct, frozen=True, array_like=True):
@@ -111,7 +124,7 @@ class Configure(Struct, frozen=True, tag=True):
     undo: bool = False
 
 
-Command = Hello | Offer | Place | Write | Install | Rollback | Rotate | Collect | Configure
+Command = Hello | Offer | Place | Write | Install | Rollback | Rotate | Collect | ListKept | Configure
 
 
 class Request(Struct, frozen=True):
@@ -146,10 +159,13 @@ class Setback(Struct, frozen=True, omit_defaults=True):
 
 
 class Picture(Struct, frozen=True):
-    """What a camera, or one zone of it, saw. `guess` is the model's first candidate."""
+    """What a camera, or one zone of it, saw. `guess` is the model's first candidate.
+
+    In a kept one, `jpeg` is the crop that was judged, and `view` the whole frame. `id` is that of its events, if any.
+    """
 
     name: str
-    kind: Literal["fresh", "unknown", "doubtful"]
+    kind: PictureKind
     time: str
     camera: str
     zone: str | None
@@ -157,6 +173,12 @@ class Picture(Struct, frozen=True):
     guess: str | None = None
     score: float | None = None
     version: int = 1
+    id: str | None = None
+    label: str | None = None
+    box: Box | None = None
+    candidates: list[Candidate] = []
+    model: str | None = None
+    view: bytes = b""
 
 
 class Reply(Struct, frozen=True, omit_defaults=True):
@@ -171,6 +193,8 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     refusal: str | None = None
     missing: list[int] = []
     picture: Picture | None = None
+    kept: list[Picture] = []
+    """One page. The last is followed by an empty one."""
     settings: dict[str, dict[str, Any]] = {}
     """Those in force, by camera."""
 

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge_agent.modelfile.manifest import Framing
+from edge_agent.pictures import Image
 from edge_agent.pictures.backdrop import find_backdrop, foreground_mask
 from edge_agent.pictures.boxes import absolute_box, area, clip_box, crop, expand_box
 from edge_agent.pictures.cleaning import shrink
@@ -50,11 +51,8 @@ def retrieve_box(box: Box, retriever: Retriever, framing: Framing, query: Query,
     With a plain backdrop, the box is the thing's own. If the crop leaves doubt, the thing is cut out and put on it.
     `any_way_up` also tries the crop turned, at four times the cost.
     """
-    if framing.backdrop:
-        views = [crop_window(query.picture, box, framing)] * len(_INSETS)
-    else:
-        views = [expand_box(box, -inset) for inset in _INSETS]
-    upright, *turned = (np.rot90(crop(query.picture, clip_box(*view)), turns) for turns, view in enumerate(views))
+    views = (view_of(box, query.picture, framing, turns=turns) for turns in range(len(_INSETS)))
+    upright, *turned = (np.rot90(crop(query.picture, view), turns) for turns, view in enumerate(views))
     result = retriever.retrieve(query._replace(picture=upright, turned=turned if any_way_up else ()), EMPTY_RESULT)
     if (
         framing.backdrop
@@ -64,6 +62,14 @@ def retrieve_box(box: Box, retriever: Retriever, framing: Framing, query: Query,
         alone = next(_crop_queries(region, framing, query))[0]
         result = max(result, retriever.retrieve(alone, EMPTY_RESULT), key=lambda result: result.score)
     return replace(result, objects=[replace(thing, box=clip_box(*box)) for thing in result.objects])
+
+
+def view_of(box: Box, picture: Image, framing: Framing, *, outlined: bool = False, turns: int = 0) -> Box:
+    """Give the part of a picture that a thing is judged by. The box of one that is `outlined` has no margin."""
+    if box == WHOLE_FRAME:
+        return box
+    has_margin = not (outlined or framing.backdrop)
+    return expand_box(box, -_INSETS[turns]) if has_margin else clip_box(*crop_window(picture, box, framing))
 
 
 def _crop_queries(region: Region, framing: Framing, query: Query) -> Iterator[tuple[Query, Box]]:

@@ -62,7 +62,7 @@ class CameraWorker:
                 self.end_all()
             return
         self._frames += 1
-        self._samples.observe(self._camera, frame, recognizer)
+        self._samples.observe(self._camera, frame.image)
         if recognizer is None:
             self.end_all()
             return
@@ -75,6 +75,7 @@ class CameraWorker:
         if looks == self._pipeline.looks:
             return
         self._post(changes, frame.name)
+        self._samples.keep(self._camera, frame, self._pipeline)
         self._totals.save()
         begun = [change for change in changes if change.type != "end"]
         self._show(self._pipeline.in_view() if frame.name is None else begun)

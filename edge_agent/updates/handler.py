@@ -18,7 +18,7 @@ from edge_agent.protocol.commands import (
     Collect,
     Command,
     Configure,
-    Picture,
+    ListKept,
     RefusedError,
     Reply,
 )
@@ -50,7 +50,7 @@ class CommandHandler:
         identity: DeviceIdentity,
         models: ModelManager,
         configure: Callable[[Configure], Reply],
-        collect: Callable[[Collect], Picture | None],
+        collect: Callable[[Collect | ListKept], Reply],
         camera_works: Callable[[], bool],
     ) -> None:
         self._link, self._topics, self._keyring, self._models = link, topics, keyring, models
@@ -132,8 +132,8 @@ class CommandHandler:
                 self._keyring.rotate(key, successor)
             case commands.Configure():
                 return self._configure(command)
-            case commands.Collect():
-                return Reply(picture=self._collect(command))
+            case commands.Collect() | commands.ListKept():
+                return self._collect(command)
         return None
 
     def _download_of(self, model_id: str) -> Download:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from edge_agent.camera_settings import CameraSettings
 from edge_agent.pictures.boxes import clip_box, containment, iou
-from edge_agent.results import WHOLE_FRAME, Box, Change, Result
+from edge_agent.results import WHOLE_FRAME, Box, Change, Result, Sighting
 from edge_agent.video.identity import Identity, same_thing, score_for
 from edge_agent.video.thresholds import IMPROVEMENT, PART_OF, SAME_PLACE, TOUCHING
 from edge_agent.video.tracker import Track
@@ -22,6 +22,11 @@ def begin(result: Result, box: Box | None = None) -> Change:
 def end(report: Change) -> Change:
     """Give the `end` of an appearance, which repeats its last report."""
     return replace(report, type="end")
+
+
+def unannounced(result: Result, box: Box, view: Box) -> Sighting:
+    """Give the sighting of something that makes no event."""
+    return Sighting(begin(replace(result, label=None, objects=[], details={}), box), view, announced=False)
 
 
 @dataclass

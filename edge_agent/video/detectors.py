@@ -93,18 +93,19 @@ class ViewDetector:
         self._recognizer, self._camera = recognizer, camera
         self._signature: Vectors | None = None
         self._detections: list[Detection] = []
-        self._looked_at, self._memory = 0.0, ThingMemory(REFRESH)
+        self.latest: Result | None = None
+        self.looked_at, self._memory = 0.0, ThingMemory(REFRESH)
 
     def detect(self, image: Image, time: float, *, changed: bool, unsettled: bool) -> list[Detection]:
         """Give the things that the view's latest result has. `unsettled` asks for a new result in any case."""
         if not (changed or unsettled):
             return self._detections
         now = signature(image)
-        is_due = unsettled or self._recognizer.has_keypoints or time >= self._looked_at + REFRESH
+        is_due = unsettled or self._recognizer.has_keypoints or time >= self.looked_at + REFRESH
         if is_due or not look_alike(now, self._signature):
-            self._signature, self._looked_at = now, time
+            self._signature, self.looked_at = now, time
             memory = self._memory.turn_to(time, now, settled=bool(self._detections))
-            result = held_to(
+            result = self.latest = held_to(
                 self._camera.leave_of, self._recognizer.recognize_view(image, self._camera.lowest_leave, memory)
             )
             self._detections = [Detection(thing.box, result=about(thing, result)) for thing in result.objects]

@@ -12,7 +12,8 @@ from edge_agent.errors import FalcnError
 from edge_agent.pictures import Image
 from edge_agent.recognition.merging import about, held_to
 from edge_agent.recognition.recognizer import Recognizer, check_frame
-from edge_agent.results import Change, Result, Totals
+from edge_agent.recognition.regions import view_of
+from edge_agent.results import Change, Result, Sighting, Totals
 from edge_agent.video.appearances import begin, end
 from edge_agent.video.zone import Zone
 
@@ -33,6 +34,8 @@ class Pipeline:
         self.configure(**settings)
         self.looks = 0
         """How many times a frame, or a zone of one, has been looked at."""
+        self.sightings: list[Sighting] = []
+        """What the last frame has announced or left unnamed, with the part of it that each was judged by."""
         self._zones: dict[str | None, Zone] = {}
         self._pending: list[Change] = []
         """What earlier zones have given for this frame. It outlasts a model that fails on a later one."""
@@ -41,6 +44,11 @@ class Pipeline:
     def counts(self) -> dict[str, int]:
         """How many things of each label are in view."""
         return count_labels(self.in_view())
+
+    @property
+    def empty_zones(self) -> list[str | None]:
+        """The zones, or None for the whole frame, in which nothing is like a taught thing."""
+        return [name for name, zone in self._zones.items() if zone.is_empty]
 
     def configure(self, **settings: Any) -> None:
         """Go on with these settings in place of all earlier ones. A zone whose view changes ends its appearances."""
@@ -56,8 +64,10 @@ class Pipeline:
         With None for a time, the picture stands alone: its appearances begin and end with it.
         """
         check_frame(frame)
+        self.sightings = []
         if time is None:
-            return [change for zone, result in self.recognize(frame).items() for change in self._alone(zone, result)]
+            results = self.recognize(frame).items()
+            return [change for zone, result in results for change in self._alone(frame, zone, result)]
         for name in [name for name, zone in self._zones.items() if not zone.use(self.recognizer, self._camera)]:
             self._pending += self._zones.pop(name).end_all()
         for name in self._camera.areas:
@@ -66,6 +76,7 @@ class Pipeline:
             if self._zones[name].is_due(time):
                 self.looks += 1
                 self._pending += self._zones[name].look(frame, time, self.totals)
+                self.sightings += self._zones[name].sightings
         changes, self._pending = self._pending, []
         return changes
 
@@ -88,10 +99,16 @@ class Pipeline:
         """Give the same, each with the box where its thing was last seen in place of the one last reported."""
         return [change for zone in self._zones.values() for change in zone.followed()]
 
-    def _alone(self, zone: str | None, result: Result) -> list[Change]:
-        results = [about(thing, result) for thing in result.objects] or ([result] if self._camera.unknown else [])
-        whole = None if result.objects else self._camera.areas[zone]
-        begun = [replace(begin(result, whole), zone=zone) for result in results]
+    def _alone(self, frame: Image, zone: str | None, result: Result) -> list[Change]:
+        whole, framing = self._camera.areas[zone], self.recognizer.framing
+        begun = [replace(begin(about(thing, result)), zone=zone) for thing in result.objects]
+        for change in begun:
+            is_whole = change.box == whole or self.recognizer.states
+            self.sightings.append(Sighting(change, whole if is_whole else view_of(change.box, frame, framing)))
+        if not begun:
+            unknown = replace(begin(result, whole), zone=zone)
+            self.sightings.append(Sighting(unknown, whole, announced=self._camera.unknown))
+            begun = [unknown] * self._camera.unknown
         return begun + list(map(end, begun))
 
 

@@ -1,6 +1,7 @@
 """Things in one view: locate, track, identify, announce."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from weakref import WeakSet
 
 from edge_agent.camera_settings import CameraSettings
 from edge_agent.encoders.backbone import grid_of, prepare
@@ -12,13 +13,14 @@ from edge_agent.recognition.locator import CONFIDENT
 from edge_agent.recognition.memory import NO_MEMORY, Memory
 from edge_agent.recognition.merging import held_to
 from edge_agent.recognition.recognizer import Recognizer
-from edge_agent.results import WHOLE_FRAME, Box, Change, Result
-from edge_agent.video.appearances import Announcer
+from edge_agent.recognition.regions import view_of
+from edge_agent.results import WHOLE_FRAME, Box, Change, Result, Sighting
+from edge_agent.video.appearances import Announcer, unannounced
 from edge_agent.video.change import Cells, ChangeDetector, signature
 from edge_agent.video.detectors import Detection, LocatorDetector, ViewDetector, with_outline
 from edge_agent.video.foreground import ForegroundDetector
 from edge_agent.video.identity import Identity, score_for
-from edge_agent.video.thresholds import IDLE_INTERVAL, LOOK_INTERVAL, PART_OF, SAME_PLACE
+from edge_agent.video.thresholds import IDLE_INTERVAL, LOOK_INTERVAL, PART_OF, SAME_PLACE, UNKNOWN_AFTER
 from edge_agent.video.tracker import Track, Tracker
 from edge_agent.video.unknown import UnknownThings
 
@@ -29,6 +31,9 @@ class ThingWatcher:
     def __init__(self, recognizer: Recognizer, camera: CameraSettings) -> None:
         self._tracker, self._announcer = Tracker(camera.grace), Announcer(camera)
         self._unknown, self._foreground = UnknownThings(camera.grace), ForegroundDetector()
+        self._sighted = WeakSet[Track]()
+        self.sightings: list[Sighting] = []
+        """What the last look has announced, or has given up naming."""
         self.use(recognizer, camera)
 
     def use(self, recognizer: Recognizer, camera: CameraSettings) -> None:
@@ -50,6 +55,12 @@ class ThingWatcher:
     def tracks(self) -> dict[Track, Change]:
         """The named things' tracks, with their latest reports."""
         return self._announcer.reports
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing in view is named, or comes near to it."""
+        scores = (identity.latest.score for identity in self._identities.values() if identity.latest)
+        return not self.tracks and max(scores, default=0.0) < self._camera.lowest_leave
 
     def in_view(self) -> list[Change]:
         """Give the latest report of each named thing."""
@@ -74,11 +85,32 @@ class ThingWatcher:
         if self._camera.unknown:
             named = [track.box for track in self.tracks]
             changes = self._unknown.update(image, time, regions, named, lambda d: self._recognize(image, d)) + changes
+        self.sightings = [*self._announced(changes, image), *self._unnamed(image, time)]
         return changes
 
     def end_all(self) -> list[Change]:
         """End every open appearance."""
         return self._announcer.end_all() + self._unknown.end_all()
+
+    def _announced(self, changes: list[Change], image: Image) -> Iterator[Sighting]:
+        for change in (change for change in changes if change.type == "new"):
+            own = (track.detection for track, report in self.tracks.items() if report.id == change.id)
+            yield Sighting(change, self._view_of(next(own, Detection(change.box)), image))
+
+    def _unnamed(self, image: Image, time: float) -> Iterator[Sighting]:
+        """Each track once, when it has had its chance. With nothing tracked, the whole view when it looks different."""
+        named = self.tracks
+        self._sighted.update(named)
+        for track, identity in self._identities.items():
+            is_due = identity.checked_at == time >= track.began_at + UNKNOWN_AFTER and not identity.is_promising
+            if is_due and identity.latest and track not in self._sighted and not _meets(track.box, [*named]):
+                self._sighted.add(track)
+                yield unannounced(identity.latest, clip_box(*track.box), self._view_of(track.detection, image))
+        if self._view.looked_at == time and self._view.latest and not self._identities:
+            yield unannounced(self._view.latest, WHOLE_FRAME, WHOLE_FRAME)
+
+    def _view_of(self, found: Detection, image: Image) -> Box:
+        return view_of(found.box, image, self._recognizer.framing, outlined=found.mask is not None)
 
     def _regions(self, image: Image, time: float, changed: Cells) -> list[Region]:
         """Background subtraction costs as much as the locator, so where it is only a help, it waits for stillness."""
@@ -140,5 +172,5 @@ class ThingWatcher:
         return held_to(self._camera.leave_of, result)
 
 
-def _meets(box: Box, others: Sequence[Region | Detection]) -> bool:
+def _meets(box: Box, others: Sequence[Region | Detection | Track]) -> bool:
     return any(containment(box, other.box) >= SAME_PLACE for other in others)

@@ -11,7 +11,7 @@ from edge_agent.errors import FalcnError
 from edge_agent.pictures import Image
 from edge_agent.pictures.boxes import absolute_box, crop
 from edge_agent.recognition.recognizer import Recognizer
-from edge_agent.results import Box, Change, Totals
+from edge_agent.results import WHOLE_FRAME, Box, Change, Sighting, Totals
 from edge_agent.video.counting import LineCounter
 from edge_agent.video.states import StateWatcher
 from edge_agent.video.things import ThingWatcher
@@ -25,6 +25,8 @@ class Zone:
 
     def __init__(self, name: str | None, recognizer: Recognizer, camera: CameraSettings) -> None:
         self.in_view: list[Change] = []
+        self.sightings: list[Sighting] = []
+        """Those of the last look."""
         self._name, self._recognizer, self._camera = name, recognizer, camera
         self._box = box = camera.areas[name]
         self._watcher = StateWatcher(recognizer, camera, box) if recognizer.states else ThingWatcher(recognizer, camera)
@@ -40,6 +42,11 @@ class Zone:
             self._watcher.use(recognizer, camera)
         return True
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it watches for things, and there is nothing like one."""
+        return isinstance(self._watcher, ThingWatcher) and self._watcher.is_empty
+
     def is_due(self, time: float) -> bool:
         """Whether a frame with this time should be looked at."""
         if time < self._looked_at:
@@ -50,6 +57,7 @@ class Zone:
         """Give the appearances that began, changed or ended with a frame, and add any crossings to the `totals`."""
         if isinstance(self._watcher, ThingWatcher):
             changes = self._watcher.look(crop(frame, self._box), time)
+            sightings = self._watcher.sightings
             self._counters = {
                 (name, line): self._counters.get((name, line)) or LineCounter(line, totals[name])
                 for name, line in self._camera.lines.items()
@@ -58,6 +66,11 @@ class Zone:
                 counter.update(self._watcher.tracks, partial(absolute_box, self._box))
         else:
             changes = self._watcher.look(frame, time)
+            sightings = [Sighting(change, WHOLE_FRAME) for change in changes if change.type == "new"]
+        self.sightings = [
+            replace(seen, change=self._in_frame(seen.change), view=absolute_box(self._box, seen.view))
+            for seen in sightings
+        ]
         self._looked_at, self.in_view = time, list(map(self._in_frame, self._watcher.in_view()))
         return list(map(self._in_frame, changes))
 

@@ -11,7 +11,7 @@ COMMANDS = {
     "Starting": ("demo", "studio"),
     "Teaching": ("train", "enroll", "forget"),
     "Asking and testing": ("query", "evaluate", "replay", "info"),
-    "Devices": ("watch", "devices", "push", "rollback", "configure", "collect", "keygen", "rotate", "pin"),
+    "Devices": ("watch", "devices", "push", "rollback", "configure", "events", "collect", "keygen", "rotate", "pin"),
     "Other programs and runtimes": ("export", "convert"),
     "Sorting and inspecting pictures": ("cluster", "segment", "inspect"),
 }

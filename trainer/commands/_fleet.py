@@ -22,14 +22,14 @@ PENDING = 3
 """The exit status when nothing has failed, but some devices were out of reach."""
 
 
-def add_fleet_arguments(parser: argparse.ArgumentParser, *, wait: bool = True) -> None:
+def add_fleet_arguments(parser: argparse.ArgumentParser, *, wait: bool = True, each: str = "device") -> None:
     target = parser.add_mutually_exclusive_group(required=True).add_argument
     target("--device", action="append", metavar="ID", help="a device; repeat it for several")
     target("--all", action="store_true", help="every device that the broker knows")
     parser.add_argument("--key", type=Path, required=True, metavar="NAME", help="the private key from `falcn keygen`")
     if wait:
         parser.add_argument("--wait", action="store_true", help="stay until offline devices have returned")
-    parser.add_argument("--json", action="store_true", help="print one line of JSON for each device")
+    parser.add_argument("--json", action="store_true", help=f"print one line of JSON for each {each}")
     add_broker_arguments(parser)
 
 

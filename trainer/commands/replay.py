@@ -11,16 +11,13 @@ import argparse
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from edge_agent.camera_settings import CameraSettings
 from edge_agent.console import add_json_argument, print_json
 from edge_agent.errors import FalcnError
+from edge_agent.results import Totals
 from edge_agent.text import printable
 from trainer.commands.watch import describe
-
-if TYPE_CHECKING:
-    from edge_agent import Pipeline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,9 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from edge_agent import Recognizer
     from edge_agent.pictures.drawing import draw_tracks
-    from edge_agent.pictures.recording import recording
+    from edge_agent.recognition.recognizer import Recognizer
+    from edge_agent.service.recording import recording
     from edge_agent.service.replay import Replay
 
     device, camera = _settings(args.config, args.camera)
@@ -50,10 +47,12 @@ def run(args: argparse.Namespace) -> None:
                 else:
                     print(describe(event, clock=f"{event.position:7.1f} s"), flush=True)
             if recorder and frame:
-                counts = [f"{label}: {number}" for label, number in pipeline.counts.items()] + _crossings(pipeline)
+                counts = [f"{label}: {number}" for label, number in pipeline.counts.items()] + _crossings(
+                    pipeline.totals
+                )
                 drawn = draw_tracks(frame.image, pipeline.followed(), camera.zones, camera.lines, counts)
                 recorder.add(drawn, frame.time)
-    for line in _crossings(pipeline):
+    for line in _crossings(pipeline.totals):
         print(printable(line), file=sys.stderr)
 
 
@@ -68,9 +67,9 @@ def _settings(path: Path | None, name: str | None) -> tuple[str, CameraSettings]
     return config.device or "replay", cameras[name or next(iter(cameras))]
 
 
-def _crossings(pipeline: "Pipeline") -> list[str]:
+def _crossings(lines: dict[str, Totals]) -> list[str]:
     return [
         f"{line}: {label or 'match'} {ways['in']} in, {ways['out']} out"
-        for line, totals in pipeline.totals.items()
+        for line, totals in lines.items()
         for label, ways in totals.items()
     ]

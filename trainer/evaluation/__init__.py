@@ -1,6 +1,5 @@
 """Evaluating a model on the user's own test photos, clean and under each camera fault."""
 
-import hashlib
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -16,13 +15,14 @@ from trainer.arrays import Array, renumber
 from trainer.encoding.augmentation import WORKING_SIDE
 from trainer.encoding.faults import FAULTS
 from trainer.encoding.photos import thumbnail
+from trainer.evaluation.comparison import compare
 from trainer.evaluation.page import check_page, write_page
 from trainer.evaluation.results import Evaluation, Mistake, TradeOff
 from trainer.gallery.folder import Photo, read_gallery, read_strangers
 from trainer.parallel import parallel_map
 from trainer.progress import Progress, silent, track
 from trainer.training.report import NO_GUESS, Predictions, Report, Skipped, duplicates, share
-from trainer.training.thumbnails import Thumbnails
+from trainer.training.thumbnails import digest_of, learnt_photos
 
 __all__ = ["Evaluation", "evaluate"]
 
@@ -48,16 +48,18 @@ def evaluate(
     strangers: StrPath | None = None,
     html: StrPath | None = None,
     progress: Progress = silent,
+    against: StrPath | None = None,
 ) -> Evaluation:
     """Test the model on the photos in `folder`, which is laid out like a gallery, and give the figures.
 
     `labels` is as for training. The photos in `strangers`, and those of labels that the model lacks, should be unknown.
-    With `html`, a page with plots and the worst mistakes is written there too.
+    With `html`, a page with plots and the worst mistakes is written there too. `against` is an earlier
+    model file to compare with.
     """
     model, folder = Path(model), Path(folder)
     if html:
         check_page(Path(html))
-    recognizer = Recognizer.load(model)
+    recognizer, earlier = Recognizer.load(model), Recognizer.load(against) if against else None
     if not recognizer.labels:
         raise FalcnError(f"{model} has no labels, so there are no right answers to count: try falcn query --sheet")
     numbers: dict[str | None, int] = {label: number for number, label in enumerate(recognizer.labels)}
@@ -71,11 +73,16 @@ def evaluate(
         raise FalcnError(f"no photo in {folder} has a label: sort them into folders as in the gallery")
 
     tried, skipped = _try_all(recognizer, photos, np.array([photo.label in numbers for photo in photos]), progress)
-    trained_on = Thumbnails(model).all()
-    in_gallery = [one.photo.name for one in tried if one.thumbnail in trained_on]
-    tried = [one for one in tried if one.thumbnail not in trained_on]
+    models = [model, Path(against)] if against else [model]
+    trained_on = {digest for path in models for digest in learnt_photos(path)}
+    in_gallery = [one.photo.name for one in tried if digest_of(one.thumbnail) in trained_on]
+    tried = [one for one in tried if digest_of(one.thumbnail) not in trained_on]
     if not tried:
-        cause = f"is in the gallery of {model}: test on other photos" if in_gallery else "is unreadable"
+        cause = (
+            f"is in the gallery of {' or '.join(map(str, models))}: test on other photos"
+            if in_gallery
+            else "is unreadable"
+        )
         raise FalcnError(f"every photo in {folder} {cause}")
 
     corrupted = [one for one in tried if len(one.scores) > 1]
@@ -87,11 +94,13 @@ def evaluate(
         noisy=noisy.noisy(),
         confusions=clean.confusions(recognizer.labels),
         suspects=noisy.suspects(recognizer.labels),
-        duplicates=duplicates([one.photo.name for one in tried], renumber(np.array([_digest(one) for one in tried]))),
+        duplicates=duplicates(
+            [one.photo.name for one in tried], renumber(np.array([digest_of(one.thumbnail) for one in tried]))
+        ),
         skipped=skipped,
         unlabeled=unlabeled,
     )
-    mistakes = _mistakes(tried, numbers)
+    mistakes, answers = _mistakes(tried, numbers), [(one.photo, one.clean) for one in tried]
     evaluation = Evaluation(
         model=recognizer.model_id,
         report=report,
@@ -102,6 +111,7 @@ def evaluate(
         by_fault=_by_fault(noisy),
         trade_off=[_trade_off(clean, noisy, threshold) for threshold in _THRESHOLDS],
         mistakes=mistakes,
+        against=compare(earlier, answers, recognizer.labels, progress) if earlier else None,
     )
     if html:
         write_page(Path(html), evaluation, {one.photo.name: one.thumbnail for one in tried}, model)
@@ -163,7 +173,3 @@ def _mistakes(tried: list[_Tried], numbers: dict[str | None, int]) -> list[Mista
             label = photo.label if known else None
             found.append(Mistake(photo.name, label, guess, result.score, result.neighbors[0].image))
     return sorted(found, key=lambda mistake: -mistake.score)[:_MOST_MISTAKES]
-
-
-def _digest(tried: _Tried) -> str:
-    return hashlib.sha256(tried.thumbnail).hexdigest()

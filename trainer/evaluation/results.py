@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from trainer.training.report import Report
+from trainer.training.report import Rates, Report
 
 
 class TradeOff(Struct, frozen=True):
@@ -25,6 +25,26 @@ class Mistake(Struct, frozen=True):
     nearest: str
 
 
+class Flip(Struct, frozen=True):
+    """A photo that one of two models answers rightly, and the other does not. None is a stranger, and "unknown"."""
+
+    image: str
+    label: str | None
+    before: str | None
+    after: str | None
+    score_before: float
+    score_after: float
+
+
+class Comparison(Struct, frozen=True):
+    """How an earlier `model` does on the same clean photos, and which of them have got `better` and `worse` since."""
+
+    model: str
+    clean: Rates
+    better: list[Flip]
+    worse: list[Flip]
+
+
 class Evaluation(Struct, frozen=True):
     """All that `evaluate` measures.
 
@@ -37,8 +57,9 @@ class Evaluation(Struct, frozen=True):
     untaught: list[str]
     """The test photos' labels that the model lacks. They count as strangers, though one may be only misspelt."""
     in_gallery: list[str]
-    """Test photos that the model was trained on. They are left out, because they would flatter it."""
+    """Test photos that the model, or the earlier one, was trained on. They are left out, because they flatter."""
     strengths: list[float]
     by_fault: dict[str, list[float | None]]
     trade_off: list[TradeOff]
     mistakes: list[Mistake]
+    against: Comparison | None = None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from trainer.evaluation.results import Evaluation
 from trainer.text import count, join_first, percent, printable_lines
-from trainer.training.summary import finding_lines, rates_table
+from trainer.training.summary import MEANINGS, finding_lines, rates_table
 
 
 def evaluation_summary(evaluation: Evaluation) -> str:
@@ -17,7 +17,14 @@ def evaluation_summary(evaluation: Evaluation) -> str:
 
 
 def evaluation_notes(evaluation: Evaluation) -> Iterator[str]:
-    """Yield a sentence on the hardest faults, on each kind of photo left out, and on each finding."""
+    """Yield a sentence on any comparison, the hardest faults, each kind of photo left out, and each finding."""
+    if against := evaluation.against:
+        rates = ((text, getattr(against.clean, key)) for key, text in MEANINGS.items())
+        before = ", ".join(f"{text} {percent(rate)}" for text, rate in rates if rate is not None)
+        yield f"The earlier model, on the same clean photos: {before}."
+        for title, flips in (("Worse", against.worse), ("Better", against.better)):
+            changes = [f"{flip.image} ({flip.before or 'unknown'}, now {flip.after or 'unknown'})" for flip in flips]
+            yield f"{title} on {count(len(flips), 'photo')}{': ' * bool(flips)}{join_first(changes)}."
     shares = [(worst or 0, fault) for fault, (clean, *_, worst) in evaluation.by_fault.items() if worst != clean]
     if faults := [f"{fault.replace('_', ' ')} {percent(share)}" for share, fault in sorted(shares)[:3]]:
         yield f"First candidate right under the hardest faults: {join_first(faults)}."

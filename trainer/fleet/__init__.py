@@ -8,6 +8,7 @@ from trainer.fleet.collecting import collect
 from trainer.fleet.configuring import configure
 from trainer.fleet.connection import Device, Fleet
 from trainer.fleet.keys import Key, generate_key, read_key
+from trainer.fleet.listing import history
 from trainer.fleet.operations import Outcome, roll_back, rotate
 from trainer.fleet.pinning import pin
 from trainer.fleet.pushing import push
@@ -20,6 +21,7 @@ __all__ = [
     "collect",
     "configure",
     "generate_key",
+    "history",
     "pin",
     "push",
     "read_key",

@@ -9,7 +9,9 @@ from edge_agent.protocol.status import Status
 from edge_agent.text import printable
 from trainer.fleet.configuring import Configured
 from trainer.fleet.connection import Device
+from trainer.fleet.listing import History, in_order, label_of
 from trainer.fleet.operations import Outcome
+from trainer.text import local_time
 
 
 def outcome_table(outcomes: Iterable[Outcome]) -> str:
@@ -37,6 +39,21 @@ def settings_table(outcomes: Iterable[Configured]) -> str:
         if own is not None
     ]
     return _table([("DEVICE", "CAMERA", "SETTING"), *rows])
+
+
+def history_table(outcomes: Iterable[History]) -> str:
+    """A table with a line for each appearance on any of the devices, oldest first and in local time."""
+    rows = [
+        (
+            local_time(seen.time, "%Y-%m-%d %H:%M:%S"),
+            "/".join(filter(None, (device, seen.camera, seen.zone))),
+            (seen.id or "-")[:8],
+            label_of(seen),
+            ", ".join(f"{candidate.label} {candidate.score:.2f}" for candidate in seen.candidates),
+        )
+        for device, seen in in_order(outcomes)
+    ]
+    return _table([("TIME", "CAMERA", "ID", "LABEL", "CANDIDATES"), *rows])
 
 
 def _with_size(outcome: Outcome) -> str:

@@ -29,7 +29,7 @@ class Facts(Struct, frozen=True):
 
 
 class Group(Struct, frozen=True):
-    """`guess` is the label that the devices doubtfully gave most of its pictures, and `time` that of the newest."""
+    """`guess` is the label that the devices gave most of its pictures, and `time` that of the newest."""
 
     id: int
     names: list[str]
@@ -70,7 +70,7 @@ class Inbox:
 
     def _group(self, cluster: int, items: list[Item]) -> Group:
         told = [self._facts(item.photo.path.with_suffix(".json")) for item in items]
-        guesses = Counter(facts.guess for facts in told if facts.kind == "doubtful")
+        guesses = Counter(facts.guess for facts in told if facts.kind in ("doubtful", "named"))
         return Group(
             id=cluster,
             names=[item.name for item in items],

@@ -34,7 +34,7 @@ _STRANGER_VIEWS = 10
 class TrainingData:
     """The encoded gallery and negatives, with the photos, labels and thumbnails behind them.
 
-    `gallery` and `thumbnails` are in the order of `photos`, and `own` in that of the user's `own_strangers`.
+    `gallery` and `thumbnails` are in the order of `photos`, and the `own` ones in that of `own_strangers`.
     """
 
     photos: list[Photo]
@@ -45,6 +45,7 @@ class TrainingData:
     generic: Examples
     own: Examples
     own_strangers: list[Photo]
+    own_thumbnails: list[bytes]
     may_be_taught: Array
     """Which generic strangers are photos, and so may show something that this gallery teaches."""
     skipped: list[Skipped]
@@ -104,6 +105,7 @@ def load_training_data(
         generic=Examples(generic_features, renumber(np.array([stranger.source for stranger in generic]))),
         own=Examples(strange.features, renumber(np.array(own_sources))),
         own_strangers=strange.photos,
+        own_thumbnails=strange.thumbnails,
         may_be_taught=np.array([stranger.is_photo for stranger in generic]),
         skipped=sorted(known.skipped, key=lambda skipped: skipped.image) + strange.skipped,
     )

@@ -27,6 +27,7 @@ from trainer.training.fitting import FittedModel
 from trainer.training.locating.parts import train_locator
 from trainer.training.priors import doubt_for
 from trainer.training.settings import Settings
+from trainer.training.thumbnails import STRANGERS_PART, digest_of
 
 _CHECKED_PHOTOS = 8
 _MODEL_HEADER = re.compile(rb'PK\x03\x04.{26}manifest\.json\{"format":\d+,"encoders":', re.DOTALL)
@@ -71,6 +72,8 @@ def save_model(
     parts["thumbnails"] = msgspec.msgpack.encode(Packed.of(data.thumbnails))
     if data.framing.cropped:
         parts[CROPS_PART] = msgspec.msgpack.encode(Packed.of([thumbnail(photo.read()) for photo in data.photos]))
+    if data.own_thumbnails:
+        parts[STRANGERS_PART] = msgspec.msgpack.encode(sorted(map(digest_of, data.own_thumbnails)))
     parts["report"] = msgspec.msgpack.encode(model.report)
     if model.keypoints:
         parts[keypoints.PART] = msgspec.msgpack.encode(model.keypoints.table)

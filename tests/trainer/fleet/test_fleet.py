@@ -18,7 +18,7 @@ from tests.support.fleet import connect, device, edition, model_id, new_key
 from tests.support.servers import Mosquitto
 from tests.support.waiting import free_port, wait_until
 from trainer.commands import main
-from trainer.fleet import collect, operations, pin, push, pushing, roll_back, rotate, session
+from trainer.fleet import collect, history, operations, pin, push, pushing, roll_back, rotate, session
 from trainer.gallery import samples
 from trainer.gallery.folder import read_gallery
 
@@ -202,10 +202,10 @@ def test_collected_pictures_wait_in_the_inbox(tmp_path, broker, subscriber, gall
     ):
         for picture in (samples.photograph("the moon"), sights["cat"]):
             subscriber.publish("pictures", jpeg(picture))
-        wait_until(subscriber.events)
-        assert collect(fleet, folder, ["../shop"], key)[0].note == "1 fresh, 1 unknown"
+        wait_until(lambda: len(history(fleet, ["../shop"], key)[0].appearances) == 2)
+        assert collect(fleet, folder, ["../shop"], key)[0].note == "1 fresh, 1 unknown, 1 named"
         assert collect(fleet, folder, ["../shop"], key, fresh=False)[0].note == "no pictures"
-    fresh, unknown = sorted(folder.glob(".falcn/inbox/*.jpg"))
+    fresh, _, unknown = sorted(folder.glob(".falcn/inbox/*.jpg"))
     assert read_picture(fresh).shape == sights["cat"].shape
     assert json.loads(unknown.with_suffix(".json").read_text())["device"] == "../shop"
     assert len(read_gallery(folder).photos) == len(read_gallery(gallery).photos)

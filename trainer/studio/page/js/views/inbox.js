@@ -13,7 +13,7 @@ import { openViewer } from "../parts/viewer.js";
 import { isBusy, isStale, shelf, store, watch } from "../store.js";
 import { outcomes } from "./devices.js";
 
-const KINDS = { unknown: "warn", doubtful: "accent", fresh: "" };
+const KINDS = { unknown: "warn", doubtful: "accent", named: "", fresh: "" };
 
 export function inboxView() {
   let cards = new Map(),
