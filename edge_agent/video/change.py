@@ -35,10 +35,7 @@ class ChangeDetector:
             return np.ones((rows, columns), bool)
         apart = cv2.absdiff(blocks, reference).max(axis=2)
         noise = min(float(np.median(apart)), LEAST_CHANGE / 2)  # more than that is no sensor's noise
-        # Nine blocks together have a third of the noise, so a wide change may be fainter, as of glass in the dark.
-        moved = (
-            np.maximum(apart - NOISE_MARGIN * noise, cv2.medianBlur(apart, 3) - NOISE_MARGIN * noise / 3) > LEAST_CHANGE
-        )
+        moved = apart > LEAST_CHANGE + NOISE_MARGIN * noise
         cells: Cells = moved.reshape(rows, 2, columns, 2).any(axis=(1, 3))
         if cells.mean() > 0.25 and previous is not None:
             before, now = (small.sum(axis=2, dtype=np.float32) for small in (previous, quarter))

@@ -45,6 +45,8 @@ class Identity:
             return True
         waited = time - self.checked_at
         if look_alike(signature, self._signature):
+            if missed:  # in the dark, an empty place looks much as it did with the thing
+                return waited >= RECHECK
             # Noise may have hidden a taught thing, so an unknown one is tried again, ever more rarely.
             return self.verdict is None and waited >= RECHECK * self._failures / 2
         return missed or waited >= (RECHECK if self.verdict else min(self._failures / 10, RECHECK))

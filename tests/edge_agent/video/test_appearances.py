@@ -185,3 +185,10 @@ def test_every_appearance_is_one_new_then_updates_then_one_end(stretches, grace)
         steps = [change for change in changes if change.id == appearance]
         assert [step.type for step in steps] == ["new", *["update"] * (count - 2), "end"]
         assert all(step.result.score >= 0.499 for step in steps)
+
+
+def test_a_named_thing_that_is_no_longer_located_is_recognised_again_even_if_its_place_looks_the_same():
+    identity, look = Identity(CameraSettings(0)), np.ones(1)
+    for _ in range(3):
+        identity.add(TEA, 0, look)
+    assert [identity.wants(look, 1, announced=True, missed=missed) for missed in (False, True)] == [False, True]

@@ -29,13 +29,3 @@ def test_a_still_scene_is_looked_at_afresh_now_and_then():
 def test_a_nudge_is_measured():
     detector, _ = changes(room(), np.roll(room(), (20, -32), (0, 1)))
     assert detector.shift == pytest.approx((-32 / 640, 20 / 480), abs=0.015)
-
-
-def test_a_faint_wide_change_shows_through_noise_that_alone_changes_nothing():
-    rng, wall, detector = np.random.default_rng(0), np.full((224, 384, 3), 120, np.uint8), ChangeDetector()
-    glass = wall.copy()
-    glass[64:160, 96:144] += 20
-    detector.changed(noisy(wall, rng, 20), 0)
-    assert not detector.changed(noisy(wall, rng, 20), 1).any()
-    changed = detector.changed(noisy(glass, rng, 20), 2)
-    assert changed[4:10, 6:9].sum() == changed.sum() == 18
