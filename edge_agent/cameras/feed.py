@@ -103,11 +103,12 @@ class CameraFeed:
                 yield None
 
     def _run_once(self, timeout: float) -> Generator[Frame | None, None, bool]:
-        """Returns whether the source must be opened again, for another frame rate."""
+        """Returns whether the source must be opened again, for other settings."""
         self._changed_at, opened = time.monotonic(), msgspec.structs.replace(self.camera, timeout=timeout)
         with closing(self.source.open(opened)) as frames:
             for frame in frames:
-                if self._stop.is_set() or (self.source.live and self.camera.fps != opened.fps):
+                may_reopen = not self.source.finite and (self.source.live or frame is None)  # no single picture is lost
+                if self._stop.is_set() or (may_reopen and _reading(self.camera) != _reading(opened)):
                     return not self._stop.is_set()
                 if frame:
                     self._inspect(frame)
@@ -138,6 +139,11 @@ class CameraFeed:
         if (health, error) != (self.health, self.error) and not self.source.finite and not self._stop.is_set():
             log.log(logging.WARNING if error else logging.INFO, "camera `%s`: %s", self.camera.name, error or health)
         self.error, self.health = error, health
+
+
+def _reading(camera: CameraSettings) -> object:
+    """What a source goes by, of the settings that can change. With zones, it decodes a single picture at full size."""
+    return camera.fps, bool(camera.zones)
 
 
 def upright(frame: Frame, camera: CameraSettings) -> Frame:

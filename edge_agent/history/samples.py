@@ -25,7 +25,7 @@ from edge_agent.video.pipeline import Pipeline
 _REMEMBERED_VIEWS = 100
 _SAME_VIEW = 0.9
 """The correlation of two tiny copies above which the second is nothing new."""
-_EVENT_WRITES, _OTHER_WRITES = (100, 10.0), (30, 60.0)
+_NAMED_WRITES, _UNKNOWN_WRITES = (100, 10.0), (30, 60.0)
 """A burst, and the seconds for each one more. A busy scene must not wear out the SD card."""
 _EMPTY_AFTER, _EMPTY_EVERY = 60.0, 3 * 3600.0
 _CROP_BYTES, _VIEW_SIDE, _VIEW_BYTES = 95_000, 320, 25_000
@@ -41,7 +41,7 @@ class SampleBuffer:
         self._latest: dict[str, tuple[CameraSettings, Image]] = {}
         self._fresh: list[Picture] = []
         self._recent: dict[object, deque[Vectors]] = defaultdict(lambda: deque(maxlen=_REMEMBERED_VIEWS))
-        self._event_writes, self._other_writes = RateLimiter(*_EVENT_WRITES), RateLimiter(*_OTHER_WRITES)
+        self._named_writes, self._unknown_writes = RateLimiter(*_NAMED_WRITES), RateLimiter(*_UNKNOWN_WRITES)
         self._empty_due: dict[tuple[str, str | None], float] = {}
 
     def observe(self, camera: CameraSettings, image: Image) -> None:
@@ -54,12 +54,9 @@ class SampleBuffer:
             return
         model = pipeline.recognizer.model_id
         for sighting in pipeline.sightings:
-            if sighting.announced:
-                is_wanted = self._event_writes.allow()
-            else:
-                recent = self._recent[camera.name, sighting.change.zone, model]
-                is_wanted = self._is_new(crop(frame.image, sighting.view), recent) and self._other_writes.allow()
-            if is_wanted:
+            recent = self._recent[camera.name, sighting.change.zone, model]
+            writes = self._named_writes if sighting.change.result.objects else self._unknown_writes
+            if (sighting.announced or self._is_new(crop(frame.image, sighting.view), recent)) and writes.allow():
                 self._album.add(_record(camera, frame.image, sighting, model))
         for zone, box in camera.areas.items():
             due = self._empty_due.setdefault((camera.name, zone), frame.time + _EMPTY_AFTER)

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from copy import copy
+from itertools import tee
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,11 +31,11 @@ class VotingRetriever(EmbeddingRetriever):
         self._check_others()
 
     def encode(self, *pictures: Image) -> tuple[Vectors, Scorer]:
-        features = map(mean_of, zip(*map(self.extractor.each, pictures), strict=True))
+        [features] = tee(map(mean_of, zip(*map(self.extractor.each, pictures), strict=True)), 1)
 
         def ballots(embedding: Vectors, shortlist: NDArray[np.int64]) -> Iterator[Vectors]:
             yield self._evidence(embedding, shortlist)
-            yield from self._other_evidence(features, shortlist)
+            yield from self._other_evidence(copy(features), shortlist)  # it may be asked again
 
         return next(features), lambda *asked: majority_vote(ballots(*asked), 1 + len(self._others))
 

@@ -73,6 +73,7 @@ class Agent:
         self._reserve = Reserve(self.state)
         self._reserve.refill()
         remove_drafts(self.state)
+        self._settings.forget_superseded()
         gpu = Gpu(self.state / "engines") if config.gpu else None
         self.models = ModelManager(self.state, config.model_file, config.threads, self._announce, gpu)
         samples = SampleBuffer(self.state, config.keep_pictures)

@@ -72,7 +72,7 @@ class CameraWorker:
             self._pipeline.totals = self._lines
         self._pipeline.recognizer, looks = recognizer, self._pipeline.looks
         changes = self._pipeline.process(frame.image, frame.time if frame.name is None else None)
-        if looks == self._pipeline.looks:
+        if looks == self._pipeline.looks and not changes:
             return
         self._post(changes, frame.name)
         self._samples.keep(self._camera, frame, self._pipeline)

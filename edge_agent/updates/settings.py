@@ -4,12 +4,13 @@ import difflib
 import logging
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from edge_agent.camera_settings import ADJUSTABLE, CameraSettings
 from edge_agent.errors import FalcnError
@@ -46,40 +47,38 @@ class SettingsStore:
 
     def __init__(self, state: Path, configured: Sequence[CameraSettings]) -> None:
         self._path, self._configured = state / "settings.json", {camera.name: camera for camera in configured}
-        self._record, self._unreadable = _Record(), False
+        self._stored, self._unreadable = _Record(), False
         try:
-            self._record = read_record(self._path, _Record())
+            self._stored = read_record(self._path, _Record())
         except FalcnError as error:
             self._unreadable = True
             log.warning("%s, so the configuration alone counts", error)
-        self.cameras = {name: self._restored(name) for name in self._configured}
+        steps = [step | {name: self._fitting(name, step) for name in self._configured} for step in self._stored.steps]
+        self._record = replace(self._stored, steps=steps or [{name: {} for name in self._configured}])
+        self.cameras = {name: self._laid_over(name, self._record.steps[-1][name]) for name in self._configured}
+
+    def forget_superseded(self) -> None:
+        """Give up for good what the configuration has overruled, or undoing an edit there would bring it back."""
+        if self._stored.steps and self._record != self._stored:
+            with suppress(OSError):  # the next start tries again
+                write_record(self._path, self._record)
 
     def apply(self, command: Configure, labels: Collection[str]) -> dict[str, dict[str, Any]]:
         """Carry out a command wholly or not at all, for a model with these labels, and give the settings in force."""
         if command.camera is not None and command.camera not in self.cameras:
             raise RefusedError(f"it has no camera `{command.camera}`: it has {', '.join(self.cameras) or 'none'}")
-        names = list(self.cameras) if command.camera is None else [command.camera]
-        if command.token != self._record.token and (command.undo or command.edits):
-            steps = self._record.steps or [{}]
+        names, steps = list(self.cameras) if command.camera is None else [command.camera], self._record.steps
+        if command.token != self._record.token:
             if command.undo and len(steps) == 1:
                 raise RefusedError("there is no change to undo")
-            edited = self._in_force(steps) | {name: self._edited(name, command.edits, labels) for name in names}
-            if command.undo or edited != self._in_force(steps):
+            edited = steps[-1] | {name: self._edited(name, command.edits, labels) for name in names}
+            if command.undo or edited != steps[-1]:
                 self._commit(steps[:-1] if command.undo else [*steps[-_UNDO_STEPS:], edited], command.token)
         return {name: self.cameras[name].adjustable for name in names}
 
-    def _restored(self, camera: str) -> CameraSettings:
-        try:
-            return self._laid_over(camera, self._in_force(self._record.steps)[camera])
-        except RefusedError as error:
-            log.warning("what `falcn configure` has set no longer fits the configuration: %s", error)
-            return self._configured[camera]
-
     def _commit(self, steps: list[_Overrides], token: str) -> None:
-        before, after = self._in_force(self._record.steps), self._in_force(steps)
-        cameras = self.cameras | {
-            name: self._laid_over(name, own) for name, own in after.items() if own != before[name]
-        }
+        changed = (name for name in self.cameras if steps[-1][name] != self._record.steps[-1][name])
+        cameras = self.cameras | {name: self._laid_over(name, steps[-1][name]) for name in changed}
         if len(msgspec.json.encode([camera.adjustable for camera in cameras.values()])) > _MOST_BYTES:
             raise RefusedError(f"the cameras' settings would be over the limit of {_MOST_BYTES // 1000} kB")
         if self._unreadable:
@@ -88,22 +87,21 @@ class SettingsStore:
         write_record(self._path, record := _Record(steps=steps, token=token))
         self._record, self._unreadable, self.cameras = record, False, cameras
 
-    def _in_force(self, steps: list[_Overrides]) -> _Overrides:
-        stored = steps[-1] if steps else {}
-        return {
-            name: {
-                key: override
-                for key, override in stored.get(name, {}).items()
-                if key in ADJUSTABLE and override.in_file == self._in_file(name, key)
-            }
-            for name in self._configured
-        }
+    def _fitting(self, camera: str, step: _Overrides) -> dict[str, _Override]:
+        """The most of a camera's overrides that go with the configuration as it is now."""
+        stored = step.get(camera, {})
+        keys = [key for key in ADJUSTABLE if key in stored and stored[key].in_file == self._in_file(camera, key)]
+        for some in (some for count in range(len(keys), 0, -1) for some in combinations(keys, count)):
+            with suppress(RefusedError):
+                self._laid_over(camera, overrides := {key: stored[key] for key in some})
+                return overrides
+        return {}
 
     def _in_file(self, camera: str, key: str) -> bytes:
         return msgspec.json.encode(getattr(self._configured[camera], key))
 
     def _edited(self, camera: str, edits: Sequence[Edit], labels: Collection[str]) -> dict[str, _Override]:
-        overrides = self._in_force(self._record.steps)[camera]
+        overrides = dict(self._record.steps[-1][camera])
         for edit in edits:
             _check(edit, labels)
             key, value = edit.key, edit.value

@@ -20,9 +20,13 @@ _CLEAR = 0.15
 
 
 class LineCounter:
-    """Adds each crossing of the line from (x1, y1) to (x2, y2) to `totals`, which is by label and direction."""
+    """Adds each crossing of the line from (x1, y1) to (x2, y2) to `totals`, which is by label and direction.
 
-    def __init__(self, line: Box, totals: Totals) -> None:
+    A thing that was in view before the time `since` has been counted so far by the line that this one replaces.
+    """
+
+    def __init__(self, line: Box, totals: Totals, since: float = 0.0) -> None:
+        self._since = since
         self._start, self._along, self._totals = np.array(line[:2]), np.subtract(line[2:], line[:2]), totals
         self._by_track = WeakKeyDictionary[Track, Point]()
         self._by_id: dict[str, Point] = {}
@@ -32,7 +36,8 @@ class LineCounter:
         """Take in the named things. One that crossed before it was named is counted now."""
         by_id, self._by_id = self._by_id, {}
         for track, report in tracks.items():
-            box, first = to_frame(track.box), center_of(to_frame(track.origin))
+            box = to_frame(track.box)
+            first = center_of(to_frame(track.origin) if track.began_at >= self._since else box)
             before, now = by_id.get(report.id, self._by_track.get(track, first)), center_of(box)
             sides = [_cross(point - self._start, self._along) for point in (before, now)]
             is_clear = abs(sides[1]) > _CLEAR * np.abs(size_of(box) * self._along[::-1]).sum()

@@ -20,7 +20,7 @@ from edge_agent.video.change import Cells, ChangeDetector, signature
 from edge_agent.video.detectors import Detection, LocatorDetector, ViewDetector, with_outline
 from edge_agent.video.foreground import ForegroundDetector
 from edge_agent.video.identity import Identity, score_for
-from edge_agent.video.thresholds import IDLE_INTERVAL, LOOK_INTERVAL, PART_OF, SAME_PLACE, UNKNOWN_AFTER
+from edge_agent.video.thresholds import IDLE_INTERVAL, LOOK_INTERVAL, NOTHING_LIKE, PART_OF, SAME_PLACE, UNKNOWN_AFTER
 from edge_agent.video.tracker import Track, Tracker
 from edge_agent.video.unknown import UnknownThings
 
@@ -58,9 +58,9 @@ class ThingWatcher:
 
     @property
     def is_empty(self) -> bool:
-        """Whether nothing in view is named, or comes near to it."""
-        scores = (identity.latest.score for identity in self._identities.values() if identity.latest)
-        return not self.tracks and max(scores, default=0.0) < self._camera.lowest_leave
+        """Whether nothing in view is named, or comes near to it by the model's own threshold."""
+        results = (self._view.latest, *(identity.latest for identity in self._identities.values()))
+        return not self.tracks and all(result.score < NOTHING_LIKE for result in results if result)
 
     def in_view(self) -> list[Change]:
         """Give the latest report of each named thing."""

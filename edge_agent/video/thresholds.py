@@ -35,6 +35,8 @@ SAME_PLACE, PART_OF = 0.5, 0.6
 TOUCHING = 0.2
 """The overlap that is enough for that when the whole view has their label too, as with the faces of a large box."""
 
+NOTHING_LIKE = 0.25
+"""A view is empty if nothing in it scores this much, whatever the camera's threshold."""
 UNKNOWN_AFTER = 1.0
 """An unnamed thing is announced as unknown after this long, by when a taught one would have been named."""
 SMALLEST_UNKNOWN = 1 / 14

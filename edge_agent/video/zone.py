@@ -59,7 +59,7 @@ class Zone:
             changes = self._watcher.look(crop(frame, self._box), time)
             sightings = self._watcher.sightings
             self._counters = {
-                (name, line): self._counters.get((name, line)) or LineCounter(line, totals[name])
+                (name, line): self._counters.get((name, line)) or LineCounter(line, totals[name], time)
                 for name, line in self._camera.lines.items()
             }
             for counter in self._counters.values():

@@ -74,12 +74,13 @@ def test_the_crop_of_a_small_thing_is_kept_and_gets_the_answer_that_the_event_ga
 
 
 def test_the_empty_scene_is_kept_every_few_hours_and_never_with_a_thing_in_it(tmp_path, recognizer, sights):
-    def empty_views(picture):
+    def empty_views(picture, camera=CAMERA):
         times = [0, 0.2, 0.4, 30, 61, 3600, 7200, 11_000, 11_100]
-        show(buffer := SampleBuffer(tmp_path, 10), [picture] * len(times), recognizer, times)
+        show(buffer := SampleBuffer(tmp_path, 10), [picture] * len(times), recognizer, times, camera)
         return [kept.kind for kept in emptied(buffer)].count("empty")
 
     assert (empty_views(sights.nothing), empty_views(sights["cat"])) == (2, 0)
+    assert empty_views(sights["cat"], CameraSettings(0, threshold=0.999999)) == 0
 
 
 def test_the_newest_are_kept_over_a_restart_and_a_busy_scene_spares_the_disk(tmp_path, recognizer):
@@ -91,6 +92,12 @@ def test_the_newest_are_kept_over_a_restart_and_a_busy_scene_spares_the_disk(tmp
     pictures = emptied(SampleBuffer(tmp_path, 0))
     assert [picture.name for picture in pictures[:-1]] == [file.stem for file in [*files[1:-2], files[-1]]]
     assert not list(tmp_path.glob("album/*"))
+
+
+def test_unknown_events_leave_the_named_ones_their_share_of_writes(tmp_path, recognizer, sights):
+    scene = [sights.nothing] * 110 + [sights["cat"]]
+    show(buffer := SampleBuffer(tmp_path, 200), scene, recognizer, camera=CameraSettings(0, unknown=True))
+    assert [picture.label for picture in emptied(buffer)] == [None] * 30 + ["cat"]
 
 
 def test_unknown_sights_do_not_push_out_the_one_event(tmp_path, recognizer, sights):

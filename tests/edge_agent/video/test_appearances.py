@@ -1,6 +1,7 @@
 """Tracking, identifying and announcing, from detections and results that are made by hand."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -171,6 +172,15 @@ def test_a_thing_that_is_named_again_has_still_crossed_once(later):
     looks = [[at(x)] for x in np.linspace(0.2, 0.8, 10)] + [[at(0.8, result=result)] for result in later]
     changes = follow(looks, counter=LineCounter((0.5, 0.0, 0.5, 1.0), totals := {}))
     assert (len(story(changes)), totals) == (3, {"tea": {"in": 1, "out": 0}})
+
+
+def test_a_line_that_is_moved_does_not_count_again_what_has_crossed():
+    counter = LineCounter((0.51, 0.0, 0.51, 1.0), totals := {}, since=2)
+    late = SimpleNamespace(
+        update=lambda tracks, same: any(t.seen_at >= 2 for t in tracks) and counter.update(tracks, same)
+    )
+    follow([[at(x)] for x in [*np.linspace(0.2, 0.8, 10), *np.linspace(0.8, 0.2, 10)]], counter=late)
+    assert totals == {"tea": {"in": 0, "out": 1}}
 
 
 SHARE = st.floats(0, 1)

@@ -6,7 +6,7 @@ from edge_agent.camera_settings import CameraSettings
 from edge_agent.errors import FalcnError
 from edge_agent.protocol.commands import Configure, RefusedError
 from edge_agent.updates.settings import SettingsStore
-from tests.support.cameras import jpeg
+from tests.support.cameras import WebCamera, jpeg
 from tests.support.fleet import device
 from tests.support.waiting import wait_until
 from trainer.fleet.configuring import parse_edit
@@ -38,8 +38,15 @@ def test_changes_last_and_are_undone_one_by_one(tmp_path):
 def test_the_file_counts_again_when_asked_to_or_edited(tmp_path):
     apply(store := SettingsStore(tmp_path, [YARD]), "threshold=0.7", "rotate=90", "fps=2")
     assert apply(store, "fps=")["yard"]["fps"] is None
-    yard = SettingsStore(tmp_path, [CameraSettings(1, "yard", threshold=0.6)]).cameras["yard"]
-    assert (yard.threshold, yard.rotate) == (0.6, 90)
+    for threshold in (0.6, 0.5):
+        (store := SettingsStore(tmp_path, [CameraSettings(1, "yard", threshold=threshold)])).forget_superseded()
+        assert (store.cameras["yard"].threshold, store.cameras["yard"].rotate) == (threshold, 90)
+
+
+def test_a_change_that_no_longer_fits_the_file_takes_no_other_with_it(tmp_path):
+    apply(SettingsStore(tmp_path, [YARD]), "threshold=0.4", "rotate=90")
+    yard = apply(SettingsStore(tmp_path, [CameraSettings(1, "yard", leave_threshold=0.45)]), "grace=3")["yard"]
+    assert (yard["threshold"], yard["rotate"], yard["grace"]) == (0.5, 90, 3)
 
 
 def test_a_damaged_record_is_kept_and_does_not_stop_the_agent(tmp_path):
@@ -73,6 +80,16 @@ def test_a_bad_change_is_refused_with_all_that_came_with_it(tmp_path, change, ca
     with pytest.raises(FalcnError, match=cause):
         apply(store, "rotate=90", change)
     assert (store.cameras["door"], list(tmp_path.iterdir())) == (DOOR, [])
+
+
+def test_a_zone_that_is_taken_out_ends_its_appearance(tmp_path, broker, subscriber, model, key, sights, falcn):
+    zones = {"a": (0, 0, 1, 1), "b": (0, 0, 1, 1)}
+    with WebCamera(sights["cat"]) as camera:
+        cameras = [CameraSettings(f"{camera.url}/stream", zones=zones)]
+        with device(tmp_path, broker.url, model=str(model), trust=[key.pub], cameras=cameras):
+            wait_until(lambda: len(subscriber.story()) == 2)
+            assert falcn("configure", "--broker", broker.url, "--all", "--key", key.path, "zones.b=")[0] == 0
+            wait_until(lambda: [event["zone"] for event in subscriber.events() if event["type"] == "end"] == ["b"])
 
 
 def test_a_device_follows_at_once_and_says_what_is_in_force(tmp_path, broker, subscriber, model, key, sights, falcn):

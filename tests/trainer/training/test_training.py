@@ -137,7 +137,7 @@ def test_the_same_photo_under_two_labels_is_named(gallery, tmp_path):
     assert trained(tmp_path)[0].contradictions == [["cat/a.jpg (cat)", "coffee/c.jpg (coffee)"]]
 
 
-def test_a_voting_model_with_cmeans_clusters_names_and_refuses(gallery, tmp_path):
+def test_a_voting_model_with_cmeans_clusters_names_and_refuses(gallery, tmp_path, monkeypatch):
     settings = Settings(encoders=["classic", "tamura", "classic@64"], vote=True, clusters="cmeans")
     report = train(gallery, tmp_path / "vote.falcn", settings)
     recognizer = Recognizer.load(tmp_path / "vote.falcn")
@@ -145,6 +145,9 @@ def test_a_voting_model_with_cmeans_clusters_names_and_refuses(gallery, tmp_path
     assert [recognizer.recognize(frame).label for frame in NOTHING.values()] == [None] * 3
     named = [other.noisy.named for other in report.tradeoffs]
     assert named == sorted(named)
+    monkeypatch.setattr("edge_agent.recognition.embedding.CONFIDENT_SCORE", 2)  # so every crop is pooled
+    pipeline = Pipeline(recognizer)
+    assert [c.result.label for tick in range(4) for c in pipeline.process(new_view("cat"), tick / 5)] == ["cat"]
 
 
 def test_a_vote_needs_voters_and_labels(gallery, tmp_path):
