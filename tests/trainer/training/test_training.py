@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge_agent import FalcnError, Recognizer
+from edge_agent import FalcnError, Pipeline, Recognizer
 from tests.support.models import CLASSIC
 from trainer.demo import clip
 from trainer.gallery import samples
