@@ -1,8 +1,10 @@
 """One `[[camera]]` table of the configuration."""
 
+import unicodedata
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
 
 from edge_agent.results import THRESHOLD, WHOLE_FRAME, Box, logit, sigmoid
 
@@ -36,6 +38,8 @@ class CameraSettings(Struct, frozen=True, forbid_unknown_fields=True):
     lines: dict[str, Box] = {}
 
     def __post_init__(self) -> None:
+        composed = {unicodedata.normalize("NFC", label): own for label, own in self.thresholds.items()}
+        force_setattr(self, "thresholds", composed)  # as labels are
         if self.leave > self.threshold:
             raise ValueError("leave_threshold must not be above threshold")
         for name, (left, top, right, bottom) in self.zones.items():

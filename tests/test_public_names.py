@@ -25,13 +25,14 @@ def test_both_packages_know_their_version():
 
 def test_paths_may_be_strings(gallery, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, thing in {"others/moon.jpg": "the moon", "new/text.jpg": "handwriting", "test/cat/1.jpg": "cat"}.items():
+    things = {"others/moon.jpg": "the moon", "new/text.jpg": "handwriting", "test/cat/1.jpg": "cat"}
+    for name, thing in things.items():
         (tmp_path / name).parent.mkdir(parents=True)
         cv2.imwrite(name, samples.photograph(thing)[10:-10, 20:])
     (tmp_path / "prices.csv").write_text("label,price\ncat,3\n")
     settings = Settings(encoders=["classic"], strangers="others", labels="prices.csv", weights="new", keypoints="never")
     assert train(str(gallery), "shop.falcn", settings).labels == 5
-    evaluation = evaluate("shop.falcn", "test", strangers="others", html="page.html")
+    evaluation = evaluate("shop.falcn", "test", strangers="new", html="page.html")
     assert (evaluation.report.clean.named, evaluation.strangers, (tmp_path / "page.html").is_file()) == (1, 1, True)
     assert [file.name for file in export("shop.falcn", "out").files] == ["model.onnx", "model.json", "labels.txt"]
     (tmp_path / "photos").mkdir()

@@ -1,5 +1,6 @@
 """One camera at work: its frames go through its pipeline, and what changes there is published."""
 
+import logging
 import time
 from collections import deque
 from copy import deepcopy
@@ -21,6 +22,8 @@ from edge_agent.recognition.recognizer import Recognizer
 from edge_agent.results import Change
 from edge_agent.service.totals import StoredTotals
 from edge_agent.video.pipeline import Pipeline, count_labels
+
+log = logging.getLogger(__name__)
 
 _RATE_SECONDS = 5.0
 
@@ -66,6 +69,9 @@ class CameraWorker:
         if recognizer is None:
             self.end_all()
             return
+        if recognizer.model_id != self._model_id:
+            for label in self._camera.thresholds.keys() - recognizer.labels:
+                log.warning("camera `%s` has a threshold for '%s', which the model lacks", self._camera.name, label)
         self._model_id, self._position = recognizer.model_id, frame.position
         if not self._pipeline:
             self._pipeline = Pipeline(recognizer, **asdict(self._camera))

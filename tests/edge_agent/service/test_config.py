@@ -86,3 +86,8 @@ def test_the_template_shows_every_setting(tmp_path):
     assert written.keys() == set(Config.__struct_encode_fields__)
     assert written["camera"][0].keys() == everything["camera"][0].keys()
     assert all(written[name].keys() == table.keys() for name, table in everything.items() if isinstance(table, dict))
+
+
+def test_a_labels_threshold_applies_however_its_accents_are_stored(tmp_path):
+    (path := tmp_path / "agent.toml").write_text('[[camera]]\nsource = 0\nthresholds = { "cafe\u0301" = 0.8 }', "utf-8")
+    assert read_config(path).cameras[0].threshold_of("caf\u00e9") == 0.8
