@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import asdict
 
+from edge_agent.camera_settings import CameraSettings
 from edge_agent.cameras.feed import CameraFeed
 from edge_agent.delivery.publisher import OutboxPublisher
 from edge_agent.history.samples import SampleBuffer
@@ -55,10 +56,7 @@ class CameraWorker:
     def handle(self, frame: Frame | None, recognizer: Recognizer | None) -> None:
         """Take the feed's next item."""
         if self.feed.applied is not self._camera:
-            self._camera, self._lines = self.feed.applied, self._totals.of(self.feed.applied.lines)
-            if self._pipeline:
-                self._pipeline.configure(**asdict(self._camera))
-                self._pipeline.totals = self._lines
+            self._reconfigure(self.feed.applied)
         if frame is None:
             if self.feed.overdue:
                 self._samples.camera_lost(self._camera)
@@ -114,6 +112,12 @@ class CameraWorker:
             feed.source.skipped.count,
             feed.camera.adjustable,
         )
+
+    def _reconfigure(self, camera: CameraSettings) -> None:
+        self._camera, self._lines = camera, self._totals.of(camera.lines)
+        if self._pipeline:
+            self._pipeline.configure(**asdict(camera))
+            self._pipeline.totals = self._lines
 
     def _post(self, changes: list[Change], image: str | None) -> None:
         origin = self._topics.device, self._camera.name, self._model_id
