@@ -24,7 +24,7 @@ from edge_agent.runtime import Vectors, load_graph
 SHORTLIST = 24
 """The RBF network scores only the labels of this many nearest photos, unless the model has no more labels than this."""
 _POOLING_DISCOUNT = 0.25
-"""In log odds. A stranger's crops gain from pooling too, and with this no more of them pass than single pictures do."""
+"""In log odds. A stranger's crops gain from pooling too, and this takes back part of that."""
 _WORTH_TURNING = 0.1
 """Turning a crop hardly ever lifts a lower score than this over the threshold."""
 
